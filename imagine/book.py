@@ -1,0 +1,87 @@
+"""The record that everything passes around."""
+
+import hashlib
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+from imagine.errors import TooLargeError
+
+Cover = str | PathLike[str] | bytes
+
+MAX_BLURB_CHARS = 50_000
+MAX_FIELD_CHARS = 2_000
+MAX_AUTHORS = 200
+NOTHING_TO_READ = "Give at least one of a cover, a title, a blurb, an author or a publisher."
+
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]{0,1000})?/?>")
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Text without the control characters that databases, XML and spreadsheets refuse."""
+    return _UNSTORABLE.sub(" ", text).strip()
+
+
+def plain_text(text: str) -> str:
+    """Text without HTML tags or entities, on one line."""
+    return " ".join(html.unescape(_TAG.sub(" ", text)).split())
+
+
+def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
+    if text and len(text) > limit:
+        raise TooLargeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
+    return storable(text or "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Book:
+    """Whatever is known of a book. `cover` is the path of an image file, or its bytes."""
+
+    id: str = ""
+    title: str = ""
+    authors: Sequence[str] = ()
+    publisher: str = ""
+    isbn: str = ""
+    blurb: str = ""
+    cover: Cover | None = field(default=None, repr=False)
+    category: str = ""
+    genres: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        tidy: dict[str, Any] = {
+            name: _checked(name, getattr(self, name)) for name in ("id", "title", "publisher", "isbn", "category")
+        }
+        tidy["blurb"] = _checked("blurb", self.blurb, MAX_BLURB_CHARS)
+        tidy["cover"] = self.cover or None
+        for name in ("authors", "genres"):
+            values = getattr(self, name) or ()
+            values = [values] if isinstance(values, str) else values
+            if len(values) > MAX_AUTHORS:
+                raise TooLargeError(f"There are {len(values):,} {name}; the limit is {MAX_AUTHORS}.")
+            tidy[name] = tuple(dict.fromkeys(filter(None, (_checked(name[:-1], v) for v in values))))
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def text(self) -> str:
+        """Title and blurb, as the text encoder reads them."""
+        return ". ".join(filter(None, (plain_text(self.title), plain_text(self.blurb))))
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.cover or self.text or self.authors or self.publisher)
+
+
+def work_key(book: Book) -> str:
+    """What editions of one work share: the title without subtitle or series. Without one, the blurb or the id."""
+    title = re.split(r"[:(\[]", book.title, maxsplit=1)[0] or book.title
+    return "".join(filter(str.isalnum, (title or book.blurb).casefold())) or book.id
+
+
+def work_fraction(book: Book, purpose: str) -> float:
+    """A number in [0, 1) that is fixed for a work and a purpose, for splits that never move."""
+    return int.from_bytes(hashlib.sha256(f"{purpose}:{work_key(book)}".encode()).digest()[:6]) / 2**48

@@ -1,0 +1,36 @@
+"""One plain sentence on why a book took its route, made only of what was measured."""
+
+from typing import Any
+
+from imagine.branches import BRANCHES, MULTIMODAL, TEXTUAL, VISUAL
+from imagine.readings import Readings
+
+
+def why(readings: Readings, figures: dict[str, Any]) -> str:
+    """For the first book of `readings`. `figures` are the model's, from its manifest."""
+    route, (cover_junk, text_junk) = readings.route[0], readings.junk[0]
+    has_cover, has_text, sent = (
+        readings.has_cover[0],
+        readings.has_text[0],
+        f"the {BRANCHES[route]} branch ({readings.gate[0, route]:.0%})",
+    )
+    if route != readings.gate[0].argmax():
+        return f"The {BRANCHES[route]} branch was forced; the gate would have chosen the {BRANCHES[readings.gate[0].argmax()]} one."
+    if not has_cover and not has_text:
+        return "With no cover, title or blurb, the textual branch had only the names to go on."
+    if not has_cover:
+        return "There is no cover, so only the textual branch could answer."
+    if not has_text:
+        return "There is no title or blurb, so only the visual branch could answer."
+    if route == VISUAL and text_junk >= 0.5:
+        return f"The text reads like a note and not a description ({text_junk:.0%} likely), so the gate chose {sent}."
+    if route == TEXTUAL and cover_junk >= 0.5:
+        return f"The picture does not look like a book cover ({cover_junk:.0%} likely), so the gate chose {sent}."
+    seen, read = readings.chosen[0, VISUAL], readings.chosen[0, TEXTUAL]
+    agreement = (
+        f"The cover and the text agree on {(seen & read).sum()} of the {(seen | read).sum()} genres that they suggest"
+    )
+    worth = figures.get("validation", {}).get("gate")
+    if route == MULTIMODAL and worth:
+        return f"{agreement}, and the gate chose {sent}, which scored {worth['multimodal']:.1f} F1 on validation books with both, against {worth['textual']:.1f} from text."
+    return f"{agreement}, and the gate chose {sent}."

@@ -1,0 +1,68 @@
+"""Finding pretrained encoders: in a local folder, in the Hugging Face cache, or by download."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+
+from imagine.config import EncoderConfig
+from imagine.errors import ModelError
+
+_FILES = [
+    "config.json",
+    "preprocessor_config.json",
+    "*token*.json",
+    "vocab.*",
+    "merges.txt",
+    "spiece.model",
+    "model.safetensors",
+]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def locate(encoder: EncoderConfig) -> Path:
+    """The folder of an encoder's files. The network is used only when they are not on this machine."""
+    for folder in (Path(os.environ.get("IMAGINE_ENCODERS", "")) / encoder.name, Path(encoder.name)):
+        if (folder / "config.json").is_file():
+            return folder
+    for offline in (True, False):
+        try:
+            folder = Path(
+                snapshot_download(
+                    encoder.name, revision=encoder.revision, allow_patterns=_FILES, local_files_only=offline
+                )
+            )
+        except Exception:  # the hub's client raises its own, httpx's and the system's errors alike
+            continue
+        if (folder / "model.safetensors").is_file():
+            return folder
+    raise ModelError(
+        f"The encoder {encoder.name} could not be downloaded from huggingface.co. Put its files in "
+        f"FOLDER/{encoder.name} and set IMAGINE_ENCODERS=FOLDER."
+    )
+
+
+def revision_of(folder: Path) -> str | None:
+    """The commit of a folder in the Hugging Face cache."""
+    return folder.name if folder.parent.name == "snapshots" else None
+
+
+def load_backbone(folder: Path) -> Any:
+    """The network in `folder`, in evaluation mode. Of an image-and-text model, the image tower."""
+    try:
+        config = transformers.AutoConfig.from_pretrained(folder)
+        config = getattr(config, "vision_config", config)
+        return transformers.AutoModel.from_pretrained(
+            folder, config=config, dtype=torch.float32, use_safetensors=True
+        ).eval()
+    except Exception as error:  # transformers and safetensors share no error family
+        raise ModelError(f"The encoder in {folder} cannot be loaded: {str(error).splitlines()[0]}") from error

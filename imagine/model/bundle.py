@@ -1,0 +1,108 @@
+"""A trained model on disk: model.json and safetensors files, and no pickle."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from imagine.errors import InputError, ModelError
+from imagine.features.cache import digest
+from imagine.features.encoders import Encoders
+from imagine.features.names import NameTable
+from imagine.features.text import TextEncoder
+from imagine.features.words import WordModel
+from imagine.files import atomically, file_checksum
+from imagine.model.manifest import Manifest, write_manifest
+from imagine.model.network import Network
+from imagine.model.registry import verified
+
+Tensors = dict[str, Tensor]
+
+_TEXT, _HEADS, _MEMORY = "text.safetensors", "heads.safetensors", "memory.safetensors"
+_HALF_FROM = 4096  # numbers; smaller tensors keep full precision
+
+
+@dataclass
+class Bundle:
+    manifest: Manifest
+    encoders: Encoders
+    words: WordModel
+    names: NameTable
+    network: Network
+    memory: Tensors  # what retraining needs so as not to forget; see `imagine.training.memory`
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def section(prefix: str, tensors: Tensors) -> Tensors:
+    return {
+        name.removeprefix(f"{prefix}."): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")
+    }
+
+
+def tensors_of(record: Any) -> Tensors:
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def require_free(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. Choose a new folder for the model.")
+
+
+def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
+    """The folder appears whole or not at all. The version is a digest of the weights."""
+    require_free(folder)
+    tuned = bundle.encoders.text.tunable() if bundle.encoders.text_identity else {}
+    heads = (
+        prefixed("network", bundle.network.state_dict())
+        | prefixed("words", tensors_of(bundle.words))
+        | prefixed("names", tensors_of(bundle.names))
+    )
+    with atomically(folder) as scratch:
+        scratch.mkdir()
+        checksums = {}
+        for name, tensors in ((_TEXT, tuned), (_HEADS, heads), (_MEMORY, bundle.memory)):
+            save_file({key: _compact(tensor) for key, tensor in tensors.items()}, scratch / name)
+            (scratch / name).chmod(0o644)
+            checksums[name] = file_checksum(scratch / name)
+        version = f"{'retrained' if bundle.manifest.parent else 'imagine'}-{digest(*checksums.values())[:8]}"
+        manifest = bundle.manifest.model_copy(update={"checksums": checksums, "version": version})
+        write_manifest(scratch, manifest)
+    return manifest
+
+
+def read_bundle(folder: Path) -> Bundle:
+    manifest = verified(folder)
+    text, heads, memory = (
+        {key: _expand(tensor) for key, tensor in load_file(folder / name).items()} for name in (_TEXT, _HEADS, _MEMORY)
+    )
+    encoder, network = (
+        TextEncoder(manifest.config.text),
+        Network(manifest.config.network, manifest.shape, manifest.taxonomy),
+    )
+    try:
+        network.load_state_dict(section("network", heads))
+        if encoder.load_state_dict(text, strict=False).unexpected_keys:
+            raise RuntimeError("the text encoder has other layers")
+    except RuntimeError as error:
+        raise ModelError(
+            f"The weights in {folder} do not fit its model.json or the encoder {encoder.config.name}."
+        ) from error
+    encoders = Encoders(manifest.config, encoder, manifest.checksums[_TEXT] if text else "")
+    words, names = WordModel(**section("words", heads)), NameTable(**section("names", heads))
+    return Bundle(manifest, encoders, words, names, network.eval(), memory)
+
+
+def _compact(tensor: Tensor) -> Tensor:
+    tensor = tensor.detach().cpu()
+    halve = tensor.is_floating_point() and tensor.numel() > _HALF_FROM and tensor.abs().max() < 2048
+    return tensor.half().contiguous() if halve else tensor.clone().contiguous()
+
+
+def _expand(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.is_floating_point() else tensor

@@ -1,0 +1,88 @@
+"""The model versions at hand, and which one is live. Every process that shares IMAGINE_HOME sees the same."""
+
+import shutil
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+
+from imagine.errors import ModelError
+from imagine.files import atomically, file_checksum
+from imagine.home import home
+from imagine.model.manifest import MANIFEST, Manifest, read_manifest
+
+_PACKAGE = Path(__file__).parent.parent
+SHIPPED = (
+    _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+)  # a wheel, or a checkout
+
+
+def models_folder() -> Path:
+    return home() / "models"
+
+
+def versions() -> dict[str, tuple[Path, Manifest]]:
+    """The shipped model, then the retrained ones, oldest first. A damaged one is left out."""
+    found = []
+    for folder in (SHIPPED, *(path.parent for path in models_folder().glob(f"[!.]*/{MANIFEST}"))):
+        with suppress(ModelError):
+            found.append((folder, read_manifest(folder)))
+    found.sort(key=lambda entry: (entry[0] != SHIPPED, entry[1].created))
+    return {manifest.version: (folder, manifest) for folder, manifest in found}
+
+
+def live_folder() -> Path:
+    try:
+        return models_folder() / (models_folder() / "live").read_text(encoding="utf-8").strip()
+    except FileNotFoundError:
+        return SHIPPED
+
+
+def version_folder(version: str) -> Path:
+    known = versions()
+    if version not in known:
+        raise ModelError(f"There is no model {version!r}. The versions are: {', '.join(known)}.")
+    return known[version][0]
+
+
+def find_bundle(source: str | PathLike[str] | None) -> Path:
+    if source is None:
+        return live_folder()
+    return Path(source) if Path(source).exists() else version_folder(str(source))
+
+
+def verified(folder: Path) -> Manifest:
+    """A bundle's manifest, once its files are known to be whole."""
+    manifest = read_manifest(folder)
+    for name, checksum in manifest.checksums.items():
+        if not (folder / name).is_file() or file_checksum(folder / name) != checksum:
+            raise ModelError(
+                f"{folder / name} is missing or damaged. Restore it, or choose another with `imagine models use`."
+            )
+    return manifest
+
+
+def make_live(version: str) -> None:
+    folder, pointer = version_folder(version), models_folder() / "live"
+    verified(folder)
+    if folder == SHIPPED:
+        pointer.unlink(missing_ok=True)
+        return
+    with atomically(pointer) as scratch:
+        scratch.write_text(folder.name, encoding="utf-8")
+
+
+def first_ancestor(folder: Path) -> Path:
+    """The model that a line of retrained ones started from; the shipped one if that is gone."""
+    known, manifest = versions(), read_manifest(folder)
+    while manifest.parent:
+        folder, manifest = known.get(manifest.parent) or (SHIPPED, read_manifest(SHIPPED))
+    return folder
+
+
+def add_bundle(folder: Path) -> str:
+    """Copy a bundle in among the versions. The same weights are the same version, and are kept once."""
+    version = verified(folder).version
+    if version not in versions():
+        with atomically(models_folder() / version) as scratch:
+            shutil.copytree(folder, scratch)
+    return version
