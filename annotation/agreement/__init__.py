@@ -1,0 +1,1 @@
+"""How far people agree: Krippendorff's alpha on categories, on each genre, and on whole sets of genres."""

@@ -1,0 +1,1 @@
+"""Books in, labels out, and backups."""

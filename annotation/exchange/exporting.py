@@ -1,0 +1,159 @@
+"""Books, raw answers and final labels out of the store, in the format that the file's name says."""
+
+import json
+import shutil
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, TypeVar
+
+from sqlalchemy import Connection, Row
+
+from annotation import final
+from annotation.catalogue import WITH_FINAL, book_of
+from annotation.covers import cover_path
+from annotation.exchange.history import ENTRY_FIELDS, read_histories
+from annotation.labels import genre_ids
+from annotation.scheme import current_taxonomy
+from annotation.store import Store, schema
+from imagine.errors import InputError
+from imagine.files import atomically
+from imagine.formats.label_studio import task_of
+from imagine.formats.marc import marc_record
+from imagine.formats.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, write_table
+
+T = TypeVar("T")
+What = Literal["books", "answers", "labels"]
+
+SUFFIXES: dict[What, tuple[str, ...]] = {
+    "books": (".zip", *TABLE_SUFFIXES, ".json", ".mrc"),
+    "answers": TABLE_SUFFIXES,
+    "labels": TABLE_SUFFIXES,
+}
+_LABEL_FIELDS = {"category": str, "genres": list, "bisac": list, "label_source": str, "confidence": float}
+_KEY_FIELDS = {"id": str, "title": str, "isbn": str}
+_CHUNK = 2000
+
+
+def export(store: Store, what: What, path: Path, covers: bool = True) -> int:
+    """Returns the number of rows. The covers of a books export go into the zip, or into a folder beside the table."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES[what]:
+        raise InputError(f"An export of {what} must end in one of: {' '.join(SUFFIXES[what])}")
+    final.refresh(store)
+    if suffix == ".zip":
+        return _export_zip(store, path)
+    with store.read() as db:
+        source = _Source(store, db)
+        if what == "answers":
+            write_table(path, _KEY_FIELDS | dict(ENTRY_FIELDS), source.answers())
+        elif what == "labels":
+            write_table(path, _KEY_FIELDS | _LABEL_FIELDS, source.labels())
+        elif suffix == ".mrc":
+            with atomically(path) as scratch, scratch.open("wb") as file:
+                file.writelines(
+                    marc_record(book_of(store, row, source.taxonomy)) for row, _ in source.counted(source.rows(False))
+                )
+        else:
+            _write_books(path, source.books(path.with_name(f"{path.stem}-covers") if covers else None))
+            if covers:
+                for name, target in source.cover_files:
+                    target.parent.mkdir(exist_ok=True)
+                    shutil.copyfile(cover_path(store, name), target)
+    return source.count
+
+
+def final_rows(store: Store) -> list[dict[str, Any]]:
+    """The final labels, in the shape of a consensus on a votes file."""
+    final.refresh(store)
+    with store.read() as db:
+        return [
+            {
+                "item": row["id"],
+                "labels": "|".join(row["genres"]),
+                "category": row["category"],
+                "confidence": row["confidence"],
+            }
+            for row in _Source(store, db).labels()
+        ]
+
+
+def _write_books(path: Path, books: Iterator[dict[str, Any]]) -> None:
+    if path.suffix.lower() == ".json":
+        with atomically(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+            file.write("[")
+            for number, record in enumerate(books, 1):
+                history = record.pop("answers")
+                file.write("," * (number > 1) + "\n" + json.dumps(task_of(number, record, history), ensure_ascii=False))
+            file.write("\n]\n")
+        return
+    if path.suffix.lower() != ".jsonl":
+        books = (
+            record | {"answers": json.dumps(record["answers"], ensure_ascii=False) if record["answers"] else ""}
+            for record in books
+        )
+    write_table(path, {**BOOK_FIELDS, **_LABEL_FIELDS, "answers": str}, books)
+
+
+def _export_zip(store: Store, path: Path) -> int:
+    with (
+        store.read() as db,
+        TemporaryDirectory() as folder,
+        atomically(path) as scratch,
+        zipfile.ZipFile(scratch, "w") as archive,
+    ):
+        source, table = _Source(store, db), Path(folder, "books.jsonl")
+        _write_books(table, source.books(Path("covers")))
+        archive.write(table, table.name, zipfile.ZIP_DEFLATED)
+        for name, target in source.cover_files:
+            archive.write(cover_path(store, name), target)
+    return source.count
+
+
+class _Source:
+    """One snapshot of the store, read in chunks."""
+
+    def __init__(self, store: Store, db: Connection) -> None:
+        self.store, self.db, self.taxonomy = store, db, current_taxonomy(db)
+        self.count = 0
+        self.cover_files: set[tuple[str, Path]] = set()
+        self._bisac = {genre.id: genre.bisac for genre in self.taxonomy.genres}
+
+    def rows(self, with_history: bool) -> Iterator[tuple[Row[Any], list[dict[str, Any]]]]:
+        last = 0
+        while rows := self.db.execute(
+            WITH_FINAL.where(schema.book.c.id > last).order_by(schema.book.c.id).limit(_CHUNK)
+        ).all():
+            histories = read_histories(self.db, self.taxonomy, [row.id for row in rows]) if with_history else {}
+            yield from ((row, histories.get(row.id, [])) for row in rows)
+            last = rows[-1].id
+
+    def counted(self, records: Iterator[T]) -> Iterator[T]:
+        for record in records:
+            self.count += 1
+            yield record
+
+    def _record(self, row: Row[Any], cover: str = "") -> dict[str, Any]:
+        return book_record(book_of(self.store, row, self.taxonomy), cover) | {
+            "bisac": [self._bisac[genre].get(row.category, "") for genre in genre_ids(row.genres)],
+            "label_source": row.label_source if row.genres else "",
+            "confidence": row.confidence if row.genres else None,
+        }
+
+    def books(self, covers: Path | None) -> Iterator[dict[str, Any]]:
+        for row, history in self.counted(self.rows(True)):
+            if covers and row.cover:
+                self.cover_files.add((row.cover, covers / row.cover))
+            yield self._record(row, f"{covers.name}/{row.cover}" if covers and row.cover else "") | {"answers": history}
+
+    def labels(self) -> Iterator[dict[str, Any]]:
+        records = (self._record(row) for row, _ in self.rows(False) if row.genres)
+        return self.counted({name: record[name] for name in _KEY_FIELDS | _LABEL_FIELDS} for record in records)
+
+    def answers(self) -> Iterator[dict[str, Any]]:
+        return self.counted(
+            {"id": row.record_id, "title": row.title, "isbn": row.isbn} | entry
+            for row, history in self.rows(True)
+            for entry in history
+        )

@@ -1,0 +1,154 @@
+"""All that people have said of a book, as it travels in a file: answers, rulings and imported labels."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from sqlalchemy import Connection, select
+
+from annotation import answers
+from annotation.accounts import find_or_add, name_key
+from annotation.labels import Stored, checked, genre_names
+from annotation.review import Verdict, record_ruling
+from annotation.scheme import Scheme
+from annotation.store.schema import answer, imported, person, ruling
+from imagine.book import storable
+from imagine.errors import InputError, first_problem
+from imagine.features.cache import digest
+from imagine.formats.writers import Columns
+from imagine.taxonomy import Taxonomy
+
+ENTRY_FIELDS: Columns = {
+    "kind": str,
+    "annotator": str,
+    "category": str,
+    "genres": list,
+    "note": str,
+    "created": str,
+    "seconds": float,
+    "bad_cover": bool,
+    "bad_text": bool,
+    "suggestion_shown": bool,
+    "blind": bool,
+    "gold": bool,
+    "taxonomy_version": int,
+    "guideline_version": int,
+    "key": str,
+}
+
+
+class Entry(BaseModel):
+    """`annotator` is the source of imported labels. `gold` marks a gold check, or a ruling that made the book gold."""
+
+    kind: Literal["label", "refer", "skip", "ruling", "imported"] = "label"
+    annotator: str
+    category: str = ""
+    genres: list[str] = []
+    note: str = ""
+    created: datetime | None = None
+    seconds: float = 0
+    bad_cover: bool = False
+    bad_text: bool = False
+    suggestion_shown: bool = False
+    blind: bool = True
+    gold: bool = False
+    key: str = ""
+
+
+_ENTRIES = TypeAdapter(list[Entry])
+
+
+def parse_history(value: Any) -> list[Entry]:
+    try:
+        return _ENTRIES.validate_json(value) if isinstance(value, str) else _ENTRIES.validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"Its answers cannot be read: {first_problem(error.errors())}.") from error
+
+
+def write_entry(db: Connection, book_id: int, entry: Entry, scheme: Scheme) -> bool:
+    """Whether it was new."""
+    created = entry.created.replace(tzinfo=entry.created.tzinfo or UTC).timestamp() if entry.created else time.time()
+    if entry.kind == "imported":
+        return add_imported(
+            db,
+            book_id,
+            checked(scheme.taxonomy, entry.category, entry.genres, any_number=True),
+            entry.annotator,
+            created,
+        )
+    try:
+        if entry.kind == "ruling":
+            verdict = Verdict(book=book_id, **entry.model_dump())
+            checked(scheme.taxonomy, entry.category, entry.genres)
+            if is_new := not db.scalar(
+                select(ruling.c.id).where(ruling.c.book_id == book_id, ruling.c.created >= created - 1e-5).limit(1)
+            ):
+                record_ruling(db, find_or_add(db, entry.annotator, "reviewer"), verdict, created)
+            return is_new
+        columns = answers.Judgement(**entry.model_dump()).columns(scheme)
+    except ValidationError as error:
+        raise InputError(first_problem(error.errors())) from error
+    person_id = find_or_add(db, entry.annotator)
+    key = storable(entry.key)[:64] or digest(
+        str(book_id), name_key(entry.annotator), str(entry.created), columns["genres"], columns["category"]
+    )
+    before = answers.assignment_of(db, person_id, book_id)
+    if answers.is_saved(db, person_id, key):
+        return False
+    if (
+        before
+        and before.answer_id
+        and db.execute(select(answer.c.created).where(answer.c.id == before.answer_id)).scalar_one() > created
+    ):
+        raise InputError("The store has a later answer by this person.")
+    facts = {
+        "key": key,
+        "created": created,
+        "suggestion_shown": entry.suggestion_shown,
+        "blind": entry.blind,
+        "gold_check": before.gold_check if before else entry.gold,
+    }
+    answers.append(db, person_id, book_id, columns | facts, before)
+    return True
+
+
+def add_imported(db: Connection, book_id: int, labels: Stored, source: str, created: float) -> bool:
+    """Labels that the book was imported with before add nothing."""
+    if labels in map(
+        tuple, db.execute(select(imported.c.category, imported.c.genres).where(imported.c.book_id == book_id))
+    ):
+        return False
+    db.execute(imported.insert().values(book_id=book_id, source=storable(source), created=created, **labels._asdict()))
+    return True
+
+
+def read_histories(db: Connection, taxonomy: Taxonomy, book_ids: Sequence[int]) -> dict[int, list[dict[str, Any]]]:
+    """For books with consecutive ids."""
+    histories = defaultdict(list)
+    queries = {
+        "imported": (imported, select(imported, imported.c.source.label("annotator"))),
+        "": (answer, select(answer, person.c.name.label("annotator"), answer.c.gold_check.label("gold")).join(person)),
+        "ruling": (ruling, select(ruling, person.c.name.label("annotator")).join(person)),
+    }
+    for kind, (table, query) in queries.items():
+        for row in db.execute(
+            query.where(table.c.book_id.between(book_ids[0], book_ids[-1])).order_by(table.c.id)
+        ).mappings():
+            fields = {
+                "kind": kind,
+                "seconds": 0.0,
+                **row,
+                "taxonomy_version": row.get("taxonomy_id"),
+                "guideline_version": row.get("guideline_id"),
+            }
+            fields |= {
+                "genres": genre_names(taxonomy, row["genres"]),
+                "created": datetime.fromtimestamp(row["created"], UTC).isoformat(),
+            }
+            histories[row["book_id"]].append(
+                {name: fields[name] for name in ENTRY_FIELDS if fields.get(name) is not None}
+            )
+    return histories

@@ -1,0 +1,103 @@
+"""Each book's final labels: its latest ruling, else the consensus of people's answers, else its imported labels."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, case, func, select
+
+from annotation.agreement.alpha import SetAgreement
+from annotation.answers import STANDING
+from annotation.ballots import Ballots
+from annotation.consensus import decide
+from annotation.scheme import current_taxonomy
+from annotation.settings import recall, remember
+from annotation.store import Store
+from annotation.store.database import upsert
+from annotation.store.schema import answer, assignment, book, final, imported, ruling
+from annotation.votes import numbered
+
+Final = tuple[str, str, str, float, float, bool, bool]  # the columns of `final` after the book's id
+
+_WRITE_BATCH = 500
+_REST = 20  # a view does not recompute until this many times the last computation's length has passed
+
+
+def stamp(db: Connection) -> list[int]:
+    """Changes whenever a label of any kind is added."""
+    return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling)]
+
+
+def refresh(store: Store, for_viewing: bool = False) -> None:
+    """Bring the `final` table up to date, in short transactions so that nobody's save waits."""
+    with store.read() as db:
+        state, last, started = stamp(db), recall(db, "final", {}), time.time()
+        resting = for_viewing and last.get("seconds", 0) > 1 and started < last["at"] + _REST * last["seconds"]
+        if last.get("stamp") == state or resting:
+            return
+        wanted = dict(_compute(db))
+        stored = {row[0]: tuple(row[1:]) for row in db.execute(select(final))}
+    changed = [book_id for book_id in wanted.keys() | stored.keys() if wanted.get(book_id) != stored.get(book_id)]
+    for start in range(0, len(changed), _WRITE_BATCH):
+        with store.write() as db:
+            batch = set(changed[start : start + _WRITE_BATCH])
+            batch -= set(db.scalars(select(ruling.c.book_id).where(ruling.c.id > state[2])))  # ruled on in the meantime
+            upsert(
+                db,
+                final,
+                [dict(zip(final.c.keys(), (key, *wanted[key]), strict=True)) for key in batch if key in wanted],
+            )
+            db.execute(final.delete().where(final.c.book_id.in_(batch - wanted.keys())))
+        time.sleep(0.002)  # lets a waiting writer in
+    with store.write() as db:
+        remember(db, "final", {"stamp": state, "at": time.time(), "seconds": time.time() - started})
+
+
+def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
+    labels: dict[int, tuple[str, str, str, float, float]] = {}
+    for row in db.execute(select(imported).order_by(imported.c.id)):
+        labels[row.book_id] = (row.category, row.genres, "imported", 1.0, 0.0)
+    labels.update(_consensus(db))
+    for book_id in db.scalars(
+        select(assignment.c.book_id).where(assignment.c.state == "refer", ~assignment.c.gold_check).distinct()
+    ):
+        *rest, dispute = labels.get(book_id, ("", "", "referred", 0.0, 0.0))
+        labels[book_id] = (*rest, dispute + 1)  # type: ignore[assignment]
+    for row in db.execute(select(ruling).order_by(ruling.c.id)):
+        labels[row.book_id] = (row.category, row.genres, "ruling", 1.0, 0.0)
+    flagged = (
+        select(
+            answer.c.book_id,
+            *(
+                2 * func.sum(case((flag, 1), else_=0)) >= book.c.answers
+                for flag in (answer.c.bad_cover, answer.c.bad_text)
+            ),
+        )
+        .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.answer_id == answer.c.id))
+        .join(book, book.c.id == answer.c.book_id)
+        .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(STANDING), ~answer.c.gold_check)
+        .group_by(answer.c.book_id, book.c.answers)
+    )
+    flags = {
+        book_id: (bool(cover), bool(text)) for book_id, cover, text in db.execute(flagged)
+    }  # by at least half of its people
+    return ((book_id, (*entry, *flags.get(book_id, (False, False)))) for book_id, entry in labels.items())
+
+
+def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
+    taxonomy = current_taxonomy(db)
+    votes = Ballots.read(db, taxonomy, "standing").votes
+    if not len(votes):
+        return
+    consensus = decide(votes, taxonomy.max_genres)
+    dispute = SetAgreement(votes, "hierarchy").apart / votes.per_item
+    kind, kinds = numbered(map(bytes, consensus.labels))
+    names = [
+        "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)))) for bits in kinds
+    ]
+    columns = (consensus.category, kind, consensus.confidence.astype(float).round(2), dispute.round(3))
+    for book_id, category, genres, confidence, apart in zip(
+        votes.items, *(column.tolist() for column in columns), strict=True
+    ):
+        yield book_id, (votes.categories[category], names[genres], "consensus", confidence, apart)

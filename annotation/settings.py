@@ -1,0 +1,48 @@
+"""What an admin decides about the work."""
+
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+from sqlalchemy import Connection, bindparam, select
+
+from annotation.store import schema
+from annotation.store.database import upsert
+from imagine.config import Section
+from imagine.errors import InputError, first_problem
+
+_VALUE = select(schema.setting.c.value).where(schema.setting.c.key == bindparam("key"))
+
+
+class Settings(Section):
+    answers_per_book: int = Field(3, ge=1, le=50)
+    lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
+    suggestion_share: float = Field(0, ge=0, le=1)
+    gold_share: float = Field(0.05, ge=0, le=1)
+    queue_order: Literal["added", "random", "model"] = "added"
+    retrain_every: int = Field(0, ge=0, description="new labelled books; 0 is never")
+
+    @property
+    def needs_suggestions(self) -> bool:
+        return self.suggestion_share > 0 or self.queue_order == "model"
+
+
+def recall(db: Connection, key: str, default: Any = None) -> Any:
+    value = db.scalar(_VALUE, {"key": key})
+    return default if value is None else value
+
+
+def remember(db: Connection, key: str, value: Any) -> None:
+    upsert(db, schema.setting, [{"key": key, "value": value}])
+
+
+def read_settings(db: Connection) -> Settings:
+    return Settings.model_validate(recall(db, "work", {}))
+
+
+def change_settings(db: Connection, **changes: Any) -> Settings:
+    try:
+        settings = Settings.model_validate(read_settings(db).model_dump() | changes)
+    except ValidationError as error:
+        raise InputError(f"The setting is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
+    remember(db, "work", settings.model_dump())
+    return settings

@@ -1,0 +1,132 @@
+"""Opening the store, and its two kinds of transaction."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, Connection, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, ProgrammingError
+
+from annotation.errors import StoreError
+from imagine.home import home
+
+_WRITER_LOCK = 0x1A6  # any number; PostgreSQL's advisory locks are per database
+
+
+class Store:
+    """Writers take turns, across threads and processes, so that every rule of the queue holds without retries."""
+
+    def __init__(self, url: str | None = None, folder: Path | None = None) -> None:
+        self.folder = folder or home()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.url = _parse(url or os.environ.get("IMAGINE_DATABASE_URL"), self.folder)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._turn = threading.Lock()
+        if self.is_sqlite:
+            path = Path(self.url.database or "")
+            if not path.exists():
+                path.touch(0o600)  # it holds password hashes
+            self.engine = create_engine(self.url, connect_args={"timeout": 60}, max_overflow=-1)
+            event.listen(self.engine, "connect", _set_up_sqlite)
+        else:
+            self.engine = create_engine(
+                self.url, pool_pre_ping=True, pool_size=10, max_overflow=30, connect_args={"connect_timeout": 5}
+            )
+        self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A consistent snapshot, which blocks nobody."""
+        with self._connect() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """All or nothing, and on disk when the block ends."""
+        with self._turn, self._connect() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            yield db
+            db.commit()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as db:
+                yield db
+        except (IntegrityError, ProgrammingError, DataError):
+            raise
+        except DBAPIError as error:
+            raise StoreError(f"The database cannot be used: {str(error.orig).splitlines()[0]}.") from error
+
+    def _migrate(self) -> None:
+        config = alembic_config()
+        scripts = ScriptDirectory.from_config(config)
+        with self.read() as db:
+            current = MigrationContext.configure(db).get_current_revision()
+        if current == scripts.get_current_head():
+            return
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise StoreError(
+                f"The database has format {current}, from a newer release. Upgrade IMAGINE; nothing was changed."
+            )
+        with self.write() as db:
+            config.attributes["connection"] = db
+            command.upgrade(config, "head")
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "annotation.store:migrations")
+    return config
+
+
+def upsert(db: Connection, table: Table, rows: list[dict[str, Any]], replace: bool = True) -> None:
+    """Insert rows. One that is there already is replaced, or else left as it is."""
+    if not rows:
+        return
+    insert = sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    changes = {name: insert.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
+    db.execute(
+        insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+        if replace
+        else insert.on_conflict_do_nothing(),
+        rows,
+    )
+
+
+def _parse(text: str | None, folder: Path) -> URL:
+    if not text:
+        return URL.create("sqlite", database=str(folder / "labels.db"))
+    refusal = StoreError(
+        "IMAGINE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///file.db."
+    )
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError) as error:
+        raise refusal from error
+    if url.get_backend_name() in {"postgres", "postgresql"}:
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in {None, "", ":memory:"}:
+        raise refusal
+    return url
+
+
+def _set_up_sqlite(connection: Any, _: Any) -> None:
+    connection.isolation_level = None  # transactions are begun by `read` and `write`
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
