@@ -1,0 +1,1 @@
+"""The thin outside of IMAGINE: the command line, the HTTP API and the pages."""

@@ -1,0 +1,3 @@
+from imagine_app.cli import main
+
+main(prog_name="imagine")

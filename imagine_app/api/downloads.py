@@ -1,0 +1,64 @@
+"""Covers, exports and model bundles. They go through these routes, never through Gradio's public file cache."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse, Response
+from starlette.background import BackgroundTask
+
+from annotation import exposure
+from annotation.answers import Id
+from annotation.catalogue import cover_for
+from annotation.errors import NotFoundError
+from annotation.exchange.exporting import What, export
+from imagine.formats.images import encode_image, open_cover
+from imagine.model.registry import versions
+from imagine_app.api.access import Member, Reader, Shared
+
+router = APIRouter(prefix="/api")
+
+
+def _download(name: str, write: Callable[[Path], object]) -> FileResponse:
+    path = Path(mkdtemp(prefix="imagine-"), name)
+    try:
+        write(path)
+    except BaseException:
+        shutil.rmtree(path.parent)
+        raise
+    return FileResponse(
+        path,
+        filename=name,
+        headers={"Cache-Control": "no-store"},
+        background=BackgroundTask(shutil.rmtree, path.parent),
+    )
+
+
+@router.get("/covers/{book}")
+def cover(services: Shared, person: Member, book: Id, side: Annotated[int, Query(ge=32, le=2000)] = 700) -> Response:
+    image = encode_image(open_cover(cover_for(services.store, person, book), side))
+    return Response(image, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600", "Vary": "Cookie"})
+
+
+@router.get("/export")
+def download_export(
+    services: Shared,
+    person: Reader,
+    what: What = "books",
+    suffix: Annotated[str, Query(pattern=r"^\.[a-z]{1,10}$")] = ".zip",
+) -> FileResponse:
+    response = _download(f"{what}{suffix}", lambda path: export(services.store, what, path, covers=False))
+    exposure.saw_everything(services.store, person)
+    return response
+
+
+@router.get("/models/{version}")
+def download_model(_: Reader, version: str) -> FileResponse:
+    if version not in (known := versions()):
+        raise NotFoundError("There is no such model version.")
+    return _download(
+        f"{version}.zip", lambda path: shutil.make_archive(str(path.with_suffix("")), "zip", known[version][0])
+    )

@@ -1,0 +1,38 @@
+"""The product's errors as HTTP answers: `{"error": message}` with a fitting status."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from annotation.errors import ForbiddenError, NotFoundError, NotSignedInError, ThrottledError
+from imagine.errors import ImagineError, InputError, TooLargeError, first_problem
+
+_STATUS = {
+    TooLargeError: 413,
+    InputError: 400,
+    NotSignedInError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ThrottledError: 429,
+}
+
+
+def status_of(error: Exception) -> int:
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 503)
+
+
+def error_response(error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        return JSONResponse({"error": first_problem(error.errors())}, 422)
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
+    return JSONResponse({"error": error.strerror if isinstance(error, OSError) else str(error)}, status_of(error))
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> JSONResponse:
+        return error_response(error)
+
+    for kind in (ImagineError, RequestValidationError, HTTPException, OSError):
+        app.add_exception_handler(kind, handle)

@@ -1,0 +1,89 @@
+"""Signing in and out, and the one-time links. These are plain forms, so that password managers work."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from annotation import accounts, sessions
+from annotation.errors import NotFoundError
+from annotation.tokens import SESSION_DAYS
+from imagine.errors import ImagineError, InputError
+from imagine_app.api.access import COOKIE, PAGES, PUBLIC, Shared
+from imagine_app.api.errors import status_of
+from imagine_app.rendering import render
+from imagine_app.services import Services
+
+router = APIRouter(dependencies=PUBLIC, include_in_schema=False)
+Text = Annotated[str, Form()]
+
+_HOME_PAGE = {"annotator": "label", "reviewer": "review", "researcher": "inspector", "admin": "books"}
+
+
+def _door(error: Exception | None = None, **values: Any) -> HTMLResponse:
+    return HTMLResponse(
+        render("door.html", problem=str(error or ""), min_password=accounts.MIN_PASSWORD, **values),
+        status_of(error) if error else 200,
+    )
+
+
+def _enter(services: Services, request: Request, secret: str, page: str = "") -> Response:
+    person = sessions.signed_in(services.store, secret)
+    wanted = page and page in PAGES and PAGES[page][1].allows(person)
+    response = RedirectResponse(page if wanted else _HOME_PAGE[person.role] if person else "./", 303)
+    secure = request.url.scheme == "https" or services.public_url.startswith("https:")
+    response.set_cookie(COOKIE, secret, max_age=SESSION_DAYS * 86400, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.get("/sign-in")
+def sign_in_form() -> Response:
+    return _door(heading="Sign in", form="sign-in")
+
+
+@router.post("/sign-in")
+def sign_in(services: Shared, request: Request, name: Text = "", password: Text = "", next: str = "") -> Response:
+    try:
+        return _enter(
+            services,
+            request,
+            sessions.sign_in(services.store, name, password, request.client.host if request.client else ""),
+            next,
+        )
+    except ImagineError as error:
+        return _door(error, heading="Sign in", form="sign-in", name=name)
+
+
+@router.post("/sign-out")
+def sign_out(services: Shared, request: Request) -> Response:
+    sessions.sign_out(services.store, request.cookies.get(COOKIE, ""))
+    response = RedirectResponse("./", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+def _join_form(services: Services, token: str, error: Exception | None = None, name: str = "") -> Response:
+    try:
+        owner = accounts.link_owner(services.store, token)
+    except NotFoundError as expired:
+        return _door(expired, heading="This link no longer works")
+    return _door(
+        error,
+        heading="Choose a password" if owner else "Make the first admin",
+        form="join",
+        name=owner or name,
+        fixed_name=bool(owner),
+    )
+
+
+@router.get("/join")
+def join_form(services: Shared, token: str = "") -> Response:
+    return _join_form(services, token)
+
+
+@router.post("/join")
+def join(services: Shared, request: Request, token: str = "", name: Text = "", password: Text = "") -> Response:
+    try:
+        return _enter(services, request, accounts.redeem(services.store, token, password, name))
+    except (InputError, NotFoundError) as error:
+        return _join_form(services, token, error, name)

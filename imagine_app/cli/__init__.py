@@ -1,0 +1,26 @@
+"""The `imagine` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import click
+
+from imagine_app.cli import books, labels, models, predict, serve, train, upkeep
+
+
+@click.group(
+    commands=[
+        serve.serve,
+        predict.predict,
+        train.train,
+        train.evaluate,
+        books.books,
+        labels.agreement,
+        labels.consensus,
+        models.retrain,
+        models.models,
+        upkeep.users,
+        upkeep.backup,
+        upkeep.restore,
+    ]
+)
+@click.version_option(package_name="imagine")
+def main() -> None:
+    """Tell books' genres, label books with a team, and retrain from the labels."""

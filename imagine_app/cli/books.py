@@ -1,0 +1,68 @@
+"""`imagine books`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from imagine_app.cli.common import INPUT, OUTPUT, Group, covers_option, note, print_table, store
+
+
+@click.group(cls=Group)
+def books() -> None:
+    """Bring books into the store, and take books, answers and labels out."""
+
+
+@books.command("import")
+@click.argument("file", type=INPUT)
+@covers_option
+@click.option("--preview", is_flag=True, help="Show the column mapping and the first books, and import nothing.")
+def import_(file: Path, covers: Path | None, preview: bool) -> None:
+    """Import a table, an ONIX, MARC or Label Studio file, or a folder or zip of covers."""
+    from annotation.exchange.importing import import_books
+    from imagine.formats.books import BookFile
+
+    source = BookFile(file, covers)
+    first = source.preview()
+    if source.mapping:
+        note("Columns: " + ", ".join(f"{column} -> {name}" for name, column in source.mapping.items()))
+    if preview:
+        rows = (
+            (
+                row.number,
+                row.book.title[:50],
+                "; ".join(row.book.authors)[:30],
+                bool(row.book.cover),
+                row.error or row.warning,
+            )
+            for row in first
+        )
+        return print_table(("row", "title", "authors", "cover", "problem"), rows)
+    report = import_books(store(), source, file.name)
+    note(*report.problems())
+    click.echo(str(report))
+    if not report.added + report.known:
+        raise click.exceptions.Exit(1)
+
+
+@books.command()
+def samples() -> None:
+    """Add 24 sample books, to try labelling on."""
+    from annotation.exchange.importing import import_samples
+
+    click.echo(str(import_samples(store())))
+
+
+@books.command()
+@click.option(
+    "--out",
+    type=OUTPUT,
+    required=True,
+    help="Ends in .jsonl, .csv, .tsv or .parquet; for books also .zip, .json (Label Studio) or .mrc.",
+)
+@click.option("--what", type=click.Choice(["books", "answers", "labels"]), default="books", show_default=True)
+def export(out: Path, what: Any) -> None:
+    """Export the books with all that is known of them, the raw answers, or the final labels."""
+    from annotation.exchange import exporting
+
+    click.echo(f"Wrote {exporting.export(store(), what, out):,} rows to {out}.")

@@ -1,0 +1,94 @@
+"""`imagine agreement` and `imagine consensus`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from imagine_app.cli.common import (
+    INPUT,
+    OUTPUT,
+    Command,
+    json_option,
+    note,
+    print_json,
+    print_table,
+    refuse_overwriting,
+    store,
+)
+
+if TYPE_CHECKING:
+    from annotation.votes import Votes
+
+votes_option = click.option("--votes", type=INPUT, help="A table of item, annotator, labels, in place of the store.")
+
+
+def _read(path: Path) -> "Votes":
+    from annotation.votes import read_votes
+
+    votes, problems = read_votes(path)
+    note(*problems)
+    return votes
+
+
+@click.command(cls=Command)
+@votes_option
+@click.option("--distance", type=click.Choice(["hierarchy", "masi"]), default="hierarchy", show_default=True)
+@json_option
+def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
+    """Krippendorff's alpha: overall, for level 1, and for each genre."""
+    if votes:
+        from annotation.agreement.measure import measure
+
+        report = measure(_read(votes), distance)
+    else:
+        from annotation.agreement.study import Study
+
+        report = Study(store(), distance).report
+    if as_json:
+        return print_json(report)
+
+    def line(name: str, entry: dict[str, Any]) -> list[Any]:
+        alpha, raw, prevalence = (
+            None if entry[key] is None else round(entry[key], 3) for key in ("alpha", "raw_agreement", "prevalence")
+        )
+        return [
+            name,
+            alpha,
+            "{:.3f} to {:.3f}".format(*entry["interval"]) if entry["interval"] else None,
+            entry["books"],
+            raw,
+            prevalence,
+        ]
+
+    entries = [
+        (f"overall ({report['distance']})", report),
+        *([("level 1", report["level1"])] if report["level1"] else []),
+        *report["per_label"].items(),
+    ]
+    print_table(
+        ("", "alpha", "95% interval", "books", "raw agreement", "prevalence"), (line(*entry) for entry in entries)
+    )
+    for reason in {entry["undefined"] for _, entry in entries} - {None}:
+        click.echo(f"Where there is no alpha: {reason}")
+
+
+@click.command(cls=Command)
+@votes_option
+@click.option("--out", type=OUTPUT, required=True, help="A .csv, .tsv, .jsonl or .parquet file.")
+def consensus(votes: Path | None, out: Path) -> None:
+    """Final labels, weighing each annotator by their measured reliability."""
+    from imagine.formats.writers import write_table
+
+    refuse_overwriting(out, votes)
+    columns: dict[str, type] = {"item": str, "labels": str}
+    if votes:
+        from annotation.consensus import consensus_rows
+
+        rows = consensus_rows(_read(votes))
+    else:
+        from annotation.exchange.exporting import final_rows
+
+        rows, columns = final_rows(store()), columns | {"category": str, "confidence": float}
+    write_table(out, columns, rows)
+    click.echo(f"Wrote {len(rows):,} items to {out}.")

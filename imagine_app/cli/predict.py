@@ -1,0 +1,88 @@
+"""`imagine predict`."""
+
+from pathlib import Path
+
+import click
+
+from imagine.branches import BRANCHES
+from imagine_app.cli.common import (
+    INPUT,
+    OUTPUT,
+    Command,
+    covers_option,
+    json_option,
+    model_option,
+    note,
+    print_json,
+    refuse_overwriting,
+)
+
+
+@click.command(cls=Command)
+@click.argument("table", type=INPUT, required=False)
+@click.option(
+    "--out", type=OUTPUT, help="For a TABLE: a .jsonl, .csv, .tsv or .parquet file. By default JSON Lines are printed."
+)
+@covers_option
+@click.option("--cover", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--title", default="")
+@click.option("--blurb", default="")
+@click.option("--author", "authors", multiple=True, help="May be repeated.")
+@click.option("--publisher", default="")
+@model_option
+@click.option("--branch", type=click.Choice(BRANCHES), help="Override the gate.")
+@json_option
+def predict(
+    table: Path | None,
+    out: Path | None,
+    covers: Path | None,
+    cover: Path | None,
+    title: str,
+    blurb: str,
+    authors: tuple[str, ...],
+    publisher: str,
+    model: str | None,
+    branch: str | None,
+    as_json: bool,
+) -> None:
+    """Tell the genres of a TABLE of books, or of one book from any of its fields."""
+    from imagine import load_model
+    from imagine.formats.rows import typed_book
+
+    if table:
+        if cover or title or blurb or authors or publisher:
+            raise click.UsageError("Give a TABLE or one book's fields, not both.")
+        refuse_overwriting(out, table)
+        return _predict_table(table, covers, out, model, branch)
+    if out:
+        raise click.UsageError("--out goes with a TABLE. For one book, use --json.")
+    book = typed_book(cover, title, blurb, authors, publisher)
+    prediction = load_model(model).examine_one(book).forced(branch).predictions()[0]
+    if as_json or "error" in prediction:
+        return print_json(prediction)
+    if prediction["category"]:
+        click.echo(f"{prediction['category']} ({prediction['category_score']:.0%})")
+    for genre in prediction["genres"]:
+        click.echo(f"  {prediction['scores'][genre]:4.0%}  {genre}")
+    click.echo(
+        f"by the {prediction['branch']} branch{'; uncertain: the input says too little' if prediction['uncertain'] else ''}"
+    )
+
+
+def _predict_table(table: Path, covers: Path | None, out: Path | None, model: str | None, branch: str | None) -> None:
+    from imagine import load_model
+    from imagine.bulk import Tally, classify, write_predictions
+    from imagine.formats.books import BookFile
+    from imagine.formats.writers import json_line
+
+    source, tally = BookFile(table, covers), Tally(note)
+    total = sum(1 for _ in source)  # also finds a damaged file before any time is spent on it
+    answers = classify(load_model(model), source, total, tally, branch)
+    if out:
+        write_predictions(out, answers)
+    else:
+        for _, answer in answers:
+            click.echo(json_line(answer), nl=False)
+    note(str(tally))
+    if not tally.classified:
+        raise click.exceptions.Exit(1)

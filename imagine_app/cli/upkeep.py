@@ -1,0 +1,99 @@
+"""`imagine users`, `imagine backup` and `imagine restore`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from annotation.policy import ROLES
+from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, print_table, store
+from imagine_app.links import DEFAULT_URL, join_link
+
+url_option = click.option(
+    "--url",
+    envvar="IMAGINE_PUBLIC_URL",
+    default=DEFAULT_URL,
+    show_default=True,
+    help="The app's address, for the link.",
+)
+
+
+@click.group(cls=Group, invoke_without_command=True)
+@click.pass_context
+def users(context: click.Context) -> None:
+    """List, invite and deactivate people."""
+    if context.invoked_subcommand is None:
+        list_.invoke(click.Context(list_, context))
+
+
+@users.command("list")
+def list_() -> None:
+    """Everyone, with their role."""
+    from annotation.accounts import list_people, standing
+
+    print_table(
+        ("name", "role", "status"), ((person.name, person.role, standing(person)) for person in list_people(store()))
+    )
+
+
+@users.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(ROLES), default="annotator", show_default=True)
+@url_option
+def invite(name: str, role: str, url: str) -> None:
+    """Print a one-time link with which NAME chooses a password."""
+    from annotation import accounts
+
+    click.echo(join_link(url, accounts.invite(store(), name, role)))
+
+
+@users.command()
+@click.argument("name")
+@url_option
+def reset(name: str, url: str) -> None:
+    """Print a one-time link with which NAME chooses a new password."""
+    from annotation import accounts
+
+    click.echo(join_link(url, accounts.reset_link(store(), name)))
+
+
+@users.command()
+@click.argument("name")
+@click.argument("role", type=click.Choice(ROLES))
+def role(name: str, role: str) -> None:
+    """Give NAME another role."""
+    from annotation import accounts
+
+    accounts.set_role(store(), name, role)
+
+
+@users.command()
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="Reactivate.")
+def deactivate(name: str, undo: bool) -> None:
+    """Sign NAME out and keep them out. Their answers stay."""
+    from annotation import accounts
+
+    accounts.set_active(store(), name, undo)
+
+
+@click.command(cls=Command)
+@click.option("--out", type=OUTPUT, help="The zip to write. By default a dated one in IMAGINE_HOME/backups.")
+def backup(out: Path | None) -> None:
+    """Copy the database, the covers and the retrained models into one zip, while people work."""
+    from annotation.exchange.backup import back_up
+
+    opened = store()
+    out = out or opened.folder / "backups" / f"imagine-{datetime.now():%Y%m%d-%H%M%S}.zip"
+    back_up(opened, out)
+    click.echo(out)
+
+
+@click.command(cls=Command)
+@click.argument("file", type=INPUT)
+def restore(file: Path) -> None:
+    """Restore a backup into an empty store, SQLite or PostgreSQL."""
+    from annotation.exchange import backup
+
+    backup.restore(store(), file)
+    click.echo(f"Restored {file}.")

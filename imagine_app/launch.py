@@ -1,0 +1,49 @@
+"""Starting the server: the port first, so that a taken one is told at once, and the model in the background."""
+
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from tempfile import TemporaryDirectory
+
+from imagine.errors import InputError
+from imagine_app.links import join_link
+
+
+def launch(host: str, port: int, public_url: str = "") -> None:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {os.strerror(error.errno) if (error.errno or 0) > 0 else error}. Choose another with --port or --host."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listener, TemporaryDirectory(prefix="imagine-") as uploads:
+        os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1")
+        import uvicorn
+
+        from annotation.accounts import setup_link
+        from annotation.scheme import open_store
+        from imagine_app.server import create_app
+        from imagine_app.services import Services
+
+        services = Services(open_store(), public_url)
+        app = create_app(services)
+        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+        site = public_url or f"http://{shown}:{listener.getsockname()[1]}"
+        print(f"IMAGINE is at {site}", flush=True)
+        if token := setup_link(services.store):
+            print(
+                f"To label books with a team, make the first admin with this one-time link:\n  {join_link(site, token)}",
+                flush=True,
+            )
+        services.start()
+        config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75, timeout_graceful_shutdown=2)
+        signal.signal(
+            signal.SIGTERM, lambda *_: sys.exit(0)
+        )  # uvicorn passes the signal on, and the uploads must be deleted
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])

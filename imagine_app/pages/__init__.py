@@ -1,0 +1,28 @@
+"""The Gradio pages, one file each."""
+
+import gradio as gr
+
+from imagine_app.api.access import PAGES
+from imagine_app.pages import agreement, books, demo, inspector, models, screens, team
+from imagine_app.pages.page import Page
+from imagine_app.services import Services
+
+_BUILDERS = {
+    "label": screens.build_label,
+    "review": screens.build_review,
+    "books": books.build,
+    "agreement": agreement.build,
+    "models": models.build,
+    "inspector": inspector.build,
+    "team": team.build,
+}
+_KEEP_FILES = (60, 900)  # seconds: how often to look for uploads and results that were left behind, and their age
+
+
+def build_site(services: Services) -> gr.Blocks:
+    with gr.Blocks(title="IMAGINE", analytics_enabled=False, delete_cache=_KEEP_FILES, fill_width=True) as site:
+        demo.build(Page(site, services, ""))
+    for path, build in _BUILDERS.items():
+        with site.route(PAGES[path][0], path, show_in_navbar=False):
+            build(Page(site, services, path))
+    return site.queue(max_size=200, api_open=False)

@@ -1,0 +1,53 @@
+"""The web app: the HTTP API and the sign-in forms, with the Gradio pages mounted last."""
+
+from importlib.metadata import version
+from importlib.resources import files
+
+import gradio as gr
+from fastapi import FastAPI
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.staticfiles import StaticFiles
+
+from imagine_app.api import downloads, predict, sign_in, work
+from imagine_app.api.doorman import MAX_IMPORT_BYTES, Doorman
+from imagine_app.api.errors import handle_errors
+from imagine_app.pages import build_site
+from imagine_app.pages.look import THEME
+from imagine_app.rendering import STATIC
+from imagine_app.services import Services
+
+ROUTERS = (predict.router, sign_in.router, work.router, downloads.router)
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPI(
+        title="IMAGINE", version=version("imagine"), docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"
+    )
+    app.state.services, app.state.site = services, build_site(services)
+    handle_errors(app)
+    app.add_middleware(Doorman, services=services)
+    for router in ROUTERS:
+        app.include_router(router)
+    app.mount(
+        "/ui/plotly", GZipMiddleware(StaticFiles(directory=str(files("plotly") / "package_data")), compresslevel=1)
+    )
+    app.mount("/ui", StaticFiles(directory=STATIC))
+    return gr.mount_gradio_app(
+        app,
+        app.state.site,
+        "/",
+        theme=THEME,
+        root_path=services.public_url or None,
+        favicon_path=str(STATIC / "icon.svg"),
+        head="".join(
+            f'<link rel="stylesheet" href="ui/{sheet.name}">' for sheet in sorted(STATIC.glob("*.css"), reverse=True)
+        ),
+        footer_links=[],
+        run_history=False,
+        show_error=False,
+        max_file_size=MAX_IMPORT_BYTES,
+        ssr_mode=False,
+        enable_monitoring=False,
+        pwa=False,
+        mcp_server=False,
+    )

@@ -1,0 +1,77 @@
+"""What the routes and pages share: the store and the models."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annotation.errors import ThrottledError
+from annotation.retraining import jobs
+from annotation.store import Store
+from imagine import load_model
+from imagine.errors import ImagineError
+from imagine.model.registry import live_folder, version_folder
+
+if TYPE_CHECKING:
+    from imagine.model.predictor import Model
+
+MAX_WAITING = 16  # predictions; more are turned away, so that annotators' saves always find a thread
+_UPKEEP_SECONDS = 10
+
+log = logging.getLogger("imagine")
+
+
+class Services:
+    def __init__(self, store: Store, public_url: str = "") -> None:
+        self.store, self.public_url = store, public_url.rstrip("/")
+        self.model_problem: str | None = "The model is loading."
+        self._loading, self._places = threading.Lock(), threading.Semaphore(MAX_WAITING)
+        self._load = lru_cache(maxsize=2)(self._warmed)
+
+    def start(self) -> None:
+        threading.Thread(target=self._upkeep, daemon=True).start()
+
+    def model(self, version: str | None = None) -> "Model":
+        """By default the live one, whichever process chose it."""
+        with self._loading:
+            model = self._load(version_folder(version) if version else live_folder())
+        if not version:
+            self.model_problem = None
+        return model
+
+    @contextmanager
+    def place_in_line(self) -> Iterator[None]:
+        if not self._places.acquire(blocking=False):
+            raise ThrottledError("The model is busy with other books. Try again in a moment.")
+        try:
+            yield
+        finally:
+            self._places.release()
+
+    @staticmethod
+    def _warmed(folder: Path) -> "Model":
+        from imagine.samples import example_books
+
+        model = load_model(folder)
+        model.predict(example_books()[:1])
+        return model
+
+    def _upkeep(self) -> None:
+        """Keeps the live model loaded, and starts the jobs that the settings ask for."""
+        told = None
+        while True:
+            try:
+                self.model()
+            except ImagineError as error:
+                self.model_problem = str(error)
+                if told != self.model_problem:
+                    log.error(told := self.model_problem)
+            try:
+                jobs.start_what_is_due(self.store)
+            except (ImagineError, OSError) as error:
+                log.error(error)
+            time.sleep(_UPKEEP_SECONDS)
