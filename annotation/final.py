@@ -96,7 +96,7 @@ def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
     names = [
         "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)))) for bits in kinds
     ]
-    columns = (consensus.category, kind, consensus.confidence.astype(float).round(2), dispute.round(3))
+    columns = (consensus.category, kind, consensus.confidence.astype(float).round(2).clip(max=0.99), dispute.round(3))
     for book_id, category, genres, confidence, apart in zip(
         votes.items, *(column.tolist() for column in columns), strict=True
     ):

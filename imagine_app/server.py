@@ -1,5 +1,6 @@
 """The web app: the HTTP API and the sign-in forms, with the Gradio pages mounted last."""
 
+import warnings
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -15,6 +16,8 @@ from imagine_app.pages import build_site
 from imagine_app.pages.look import THEME
 from imagine_app.rendering import STATIC
 from imagine_app.services import Services
+
+warnings.filterwarnings("ignore", "SSR mode is not supported")  # Gradio says so even when it is turned off
 
 ROUTERS = (predict.router, sign_in.router, work.router, downloads.router)
 

@@ -70,12 +70,13 @@ class NameTable:
         starts = np.cumsum([0, *map(len, found)])
         return csr_matrix((np.ones(len(columns), np.float32), columns, starts), shape=(len(names), len(rows)))
 
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        known = (self.books > 0).float()[:, None]
+        return torch.cat([self.vectors * known, self.counts, self.books[:, None], known], 1).numpy()
+
     def describe(self, names: Sequence[Iterable[int]]) -> Tensor:
         """For each book: its known names' mean vector and label shares, then the log of their books. Else zeros."""
-        member = self.membership(names)
-        known = (self.books > 0).float()[:, None]
-        totals = torch.from_numpy(
-            member @ torch.cat([self.vectors * known, self.counts, self.books[:, None], known], 1).numpy()
-        )
+        totals = torch.from_numpy(self.membership(names) @ self._columns)
         vectors, counts, books, found = totals.split([self.vectors.shape[1], self.counts.shape[1], 1, 1], 1)
         return torch.cat([vectors / found.clamp(min=1), counts / (books + 0.5), books.log1p()], 1)

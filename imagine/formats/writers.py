@@ -28,7 +28,7 @@ BOOK_FIELDS: Columns = {
     "category": str,
     "genres": list,
 }
-_FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
+_FORMULA = re.compile(r"^(?='*[=+\-@\t\r])(?![+-]\d+(\.\d+)?\Z)")  # a signed number is no formula
 
 
 def spreadsheet_safe(value: Any) -> Any:
@@ -52,7 +52,8 @@ def json_line(record: Record) -> str:
     return json.dumps(record, ensure_ascii=False) + "\n"
 
 
-def write_table(path: Path, columns: Columns, records: Iterable[Record]) -> None:
+def write_table(path: Path, columns: Columns, records: Iterable[Record], for_excel: bool = True) -> None:
+    """`for_excel` starts a CSV with a byte-order mark, without which Excel misreads accents."""
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
         raise InputError(f"{path.name} must end in one of: {' '.join(TABLE_SUFFIXES)}")
@@ -63,7 +64,7 @@ def write_table(path: Path, columns: Columns, records: Iterable[Record]) -> None
             with scratch.open("w", encoding="utf-8") as file:
                 file.writelines(map(json_line, records))
         else:
-            with scratch.open("w", encoding="utf-8-sig", newline="") as file:  # the mark tells Excel the encoding
+            with scratch.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
                 _write_separated(file, columns, records, "," if suffix == ".csv" else "\t")
 
 

@@ -140,5 +140,5 @@ def _embed(
             loss.backward()
             optimizer.step()
     with torch.no_grad():
-        vectors = model.eval().entity_representations[0](indices=None).flatten(1)
+        vectors = model.eval().entity_representations[0](indices=None).detach().flatten(1)
     return vectors, anchors or {name: weight.clone() for name, weight in shared.items()}

@@ -42,7 +42,7 @@ def rows_axis(names: Sequence[str], longest: int = _LONGEST_TICK) -> dict[str, A
 
 def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     axes = {
-        name: {"automargin": True, "fixedrange": True, "zeroline": False} | layout.pop(name, {})
+        name: {"automargin": True, "fixedrange": True, "zeroline": False, "ticklabelstandoff": 5} | layout.pop(name, {})
         for name in ("xaxis", "yaxis")
     }
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"}

@@ -90,5 +90,5 @@ def consensus(votes: Path | None, out: Path) -> None:
         from annotation.exchange.exporting import final_rows
 
         rows, columns = final_rows(store()), columns | {"category": str, "confidence": float}
-    write_table(out, columns, rows)
+    write_table(out, columns, rows, for_excel=False)
     click.echo(f"Wrote {len(rows):,} items to {out}.")

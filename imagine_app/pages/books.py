@@ -98,8 +98,14 @@ def build(page: Page) -> None:
         show_progress_on=[outcome],
     )
     sampled = page.on([samples.click], _add_samples, may=May.MANAGE)
-    changed = [page.load, imported.then, sampled.then]
-    page.on(changed, _overview, outputs=[progress, category, genre, samples])
-    page.on([*changed, listing.click, *(field.input for field in filters)], _browse, filters, [listing, details])
+    changes = [imported, sampled]
+    page.on([page.load], _overview, outputs=[progress, category, genre, samples], after=changes)
+    page.on(
+        [page.load, listing.click, *(field.input for field in filters)],
+        _browse,
+        filters,
+        [listing, details],
+        after=changes,
+    )
     page.on([table.upload, covers.upload], _preview, [table, covers], [outcome], may=May.MANAGE)
     page.only_for(May.MANAGE, importing)

@@ -52,4 +52,4 @@ def build(page: Page) -> None:
     )
     work, listing, shown, timer = panel(elem_id="jobs"), panel(elem_id="versions"), gr.State(), gr.Timer(_IDLE_SECONDS)
     acted = page.on([work.click, listing.click], _act, may=May.MANAGE)
-    page.on([page.load, timer.tick, acted.then], _show, [shown], [work, listing, shown, timer])
+    page.on([page.load, timer.tick], _show, [shown], [work, listing, shown, timer], after=[acted])

@@ -86,11 +86,13 @@ class Page:
         outputs: Sequence[Any] = (),
         may: May | None = None,
         lane: str | None = None,
+        after: Sequence[Any] = (),
         **options: Any,
     ) -> Any:
         """`handler(call, *inputs)` runs for those who `may`; by default, whoever may open the page.
 
-        Slow handlers name a `lane`, in which they wait their turn and show progress.
+        Slow handlers name a `lane`, in which they wait their turn and show progress. A handler also runs
+        when one of those that it comes `after` has ended.
         """
         needed = may or self.may
 
@@ -112,15 +114,11 @@ class Page:
             if lane
             else {"concurrency_limit": 8, "trigger_mode": "always_last", "show_progress": "hidden"}
         )
-        return gr.on(
-            list(triggers),
-            guarded,
-            list(inputs),
-            list(outputs),
-            api_name=f"{self.path or 'demo'}_{handler.__name__.strip('_')}",
-            api_visibility="undocumented",
-            **settings | options,
-        )
+        settings |= {"api_visibility": "undocumented", **options}
+        name = f"{self.path or 'demo'}_{handler.__name__.strip('_')}"
+        for earlier in after:
+            earlier.then(guarded, list(inputs), list(outputs), api_name=f"{name}_again", **settings)
+        return gr.on(list(triggers), guarded, list(inputs), list(outputs), api_name=name, **settings)
 
     def only_for(self, may: May, *components: Any) -> None:
         """Shows hidden components to those who `may`. This is courtesy: their handlers check for themselves."""

@@ -127,7 +127,7 @@ def build(page: Page) -> None:
 
     invited = page.on([invite.click, name.submit], _invite, [name, role], [link, name], may=May.MANAGE)
     managed = page.on([people.click], _manage, outputs=[link], may=May.MANAGE)
-    page.on([page.load, invited.then, managed.then], _people, outputs=[people])
+    page.on([page.load], _people, outputs=[people], after=[invited, managed])
     page.on([page.load], show, outputs=[*fields.values(), guidelines, taxonomy])
     page.on([save_settings.click], store_settings, list(fields.values()), may=May.MANAGE)
     page.on([save_guidelines.click], _save_guidelines, [guidelines], may=May.MANAGE)

@@ -1,0 +1,77 @@
+import os
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from annotation.scheme import open_store
+from imagine import load_model
+from imagine.model.registry import SHIPPED
+from imagine.taxonomy import load_taxonomy
+from imagine_app.cli import main
+from tests.support.databases import POSTGRES, postgres_database
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Skips for want of a program, except in CI, which must have them all."""
+
+    def check(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+    return check
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMAGINE_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("IMAGINE_DATABASE_URL", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, needs):
+    if request.param == "sqlite":
+        yield ""
+        return
+    needs(POSTGRES, "PostgreSQL: run `.ci/postgres make test`")
+    with postgres_database() as url:
+        yield url
+
+
+@pytest.fixture
+def store(database):
+    opened = open_store(database)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def sqlite_store():
+    opened = open_store()
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="session")
+def taxonomy():
+    return load_taxonomy()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return load_model(SHIPPED)
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run

@@ -1,0 +1,59 @@
+"""Real Chromium, found on PATH or in IMAGINE_TEST_CHROMIUM."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from imagine_app.api.access import COOKIE
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("IMAGINE_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+
+
+@contextmanager
+def chromium():
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        yield browser
+        browser.close()
+
+
+def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
+    """The page also lists its script errors, and its requests to anywhere but the app, in `faults`."""
+    context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
+    if secret:
+        context.add_cookies([{"name": COOKIE, "value": secret, "url": url}])
+    page = context.new_page()
+    page.set_default_timeout(60_000)
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("request", lambda sent: sent.url.startswith((url, "data:", "blob:")) or page.faults.append(sent.url))
+    page.goto(f"{url}/{path}")
+    return page
+
+
+def shown_book(page, other_than=None):
+    """The id of the book on the labelling or review screen."""
+    main = page.locator(f'.desk-main[data-book]:not([data-book="{other_than}"])')
+    return int(main.get_attribute("data-book"))
+
+
+def type_labels(page, category_key, *genres):
+    page.keyboard.press(category_key)
+    for genre in genres:
+        page.keyboard.type(f"{genre}\n")
+    page.keyboard.press("Enter")
+
+
+def click_point(page, chart, mark):
+    """A real mouse click on the first mark of a Plotly chart."""
+    target = page.locator(f'section[aria-label="{chart}"] {mark}').first
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y, steps=3)
+    page.locator(f'section[aria-label="{chart}"] .hovertext').first.wait_for()
+    page.mouse.click(x, y)
