@@ -42,7 +42,7 @@ def find_or_add(db: Connection, name: str, role: str = "annotator") -> int:
     )
 
 
-def list_people(store: Store) -> Sequence[Row[Any]]:
+def list_people(store: Store) -> Sequence[Any]:
     with store.read() as db:
         joined = person.c.password_hash.is_not(None).label("joined")
         return db.execute(

@@ -94,7 +94,8 @@ def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
     dispute = SetAgreement(votes, "hierarchy").apart / votes.per_item
     kind, kinds = numbered(map(bytes, consensus.labels))
     names = [
-        "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)))) for bits in kinds
+        "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)).tolist()))
+        for bits in kinds
     ]
     columns = (consensus.category, kind, consensus.confidence.astype(float).round(2).clip(max=0.99), dispute.round(3))
     for book_id, category, genres, confidence, apart in zip(

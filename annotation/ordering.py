@@ -35,9 +35,9 @@ def usefulness(readings: Readings) -> np.ndarray:
     return doubt * readings.informative.any(1)  # people cannot label an empty book either
 
 
-def model_ranks(worth: np.ndarray, held_out: Sequence[bool]) -> np.ndarray:
+def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Generator) -> np.ndarray:
     """Most useful first. Held-out books get random places, so that they stay a fair sample."""
-    ranks = np.random.default_rng().random(len(worth))
+    ranks = rng.random(len(worth))
     trainable = ~np.array(held_out, bool)
     ranks[trainable] = np.argsort(np.argsort(-worth[trainable], kind="stable")) / max(trainable.sum(), 1)
     return ranks

@@ -31,7 +31,7 @@ class Verdict(BaseModel):
     gold: bool = False
 
 
-def _queue(db: Connection, name: Queue) -> Select[Any]:
+def _queue(db: Connection, name: Queue) -> Select[Any, Any]:
     if name == "doubted":  # a doubt lapses when the labels that it was about change
         same = (
             (doubt.c.book_id == final.c.book_id)

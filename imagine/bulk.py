@@ -45,8 +45,8 @@ def classify(
     """For each row, its prediction as a spreadsheet row, and as it is."""
     rows, ahead = tee(rows)
     headings = {genre.name: genre.bisac for genre in model.taxonomy.genres}
-    answer: Record
-    for row, answer in track(zip(rows, model.stream(ahead, branch), strict=True), "Classifying", total):
+    answers: Iterator[Record] = model.stream(ahead, branch)
+    for row, answer in track(zip(rows, answers, strict=True), "Classifying", total):
         tally.failed += "error" in answer
         tally.classified += "error" not in answer
         if problem := answer.get("error") or answer.get("warning"):

@@ -30,7 +30,7 @@ class CoverConfig(EncoderConfig):
 class OcrConfig(Section):
     side: int = 288
     max_lines: int = 7
-    min_line_height: float = Field(0.04, description="as a share of the cover's longer edge")
+    min_line_height: float = Field(default=0.04, description="as a share of the cover's longer edge")
     min_confidence: float = 0.75
 
 
@@ -38,19 +38,19 @@ class TextConfig(EncoderConfig):
     name: str = "intfloat/e5-small-v2"
     prefix: str = "query: "
     max_tokens: int = 256
-    frozen_layers: int = Field(6, ge=0, description="0 tunes the whole encoder, of any architecture")
-    drop_filler: bool = Field(True, description="above the frozen layers, skip stop words and punctuation")
+    frozen_layers: int = Field(default=6, ge=0, description="0 tunes the whole encoder, of any architecture")
+    drop_filler: bool = Field(default=True, description="above the frozen layers, skip stop words and punctuation")
 
 
 class LossConfig(Section):
     gamma_positive: float = 0.0
     gamma_negative: float = 1.0
     margin: float = 0.02
-    partial_weight: float = Field(0.3, description="of a missing genre in a partly labelled row")
+    partial_weight: float = Field(default=0.3, description="of a missing genre in a partly labelled row")
 
 
 class TuningConfig(Section):
-    epochs: int = Field(3, ge=0, description="0 keeps the text encoder frozen")
+    epochs: int = Field(default=3, ge=0, description="0 keeps the text encoder frozen")
     learning_rate: float = 2.5e-4
     head_learning_rate: float = 3e-3
     batch_tokens: int = 700
@@ -58,14 +58,14 @@ class TuningConfig(Section):
 
 
 class GraphConfig(Section):
-    model: str = Field("TransD", description="a PyKEEN model")
+    model: str = Field(default="TransD", description="a PyKEEN model")
     width: int = 24
     epochs: int = 20
 
 
 class WordsConfig(Section):
     vocabulary: int = 80_000
-    regularisation: float = Field(0.3, description="the linear SVM's C")
+    regularisation: float = Field(default=0.3, description="the linear SVM's C")
 
 
 class NetworkConfig(Section):
@@ -73,7 +73,7 @@ class NetworkConfig(Section):
     latent: int = 64
     dropout: float = 0.3
     input_dropout: float = 0.2
-    text_noise: float = Field(0.5, description="offsets that the text encoder has seen the training rows")
+    text_noise: float = Field(default=0.5, description="offsets that the text encoder has seen the training rows")
     gate: Literal["evidence", "published"] = "evidence"
 
 
@@ -84,12 +84,12 @@ class PhasesConfig(Section):
     learning_rate: float = 2e-3
     weight_decay: float = 0.1
     batch: int = 256
-    gate_share: float = Field(0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
+    gate_share: float = Field(default=0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
 
 
 class Config(Section):
     seed: int = 0
-    folds: int = Field(5, ge=2, description="for the word and name features of training rows")
+    folds: int = Field(default=5, ge=2, description="for the word and name features of training rows")
     cover: CoverConfig = CoverConfig()
     ocr: OcrConfig = OcrConfig()
     text: TextConfig = TextConfig()

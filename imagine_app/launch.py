@@ -17,9 +17,8 @@ def launch(host: str, port: int, public_url: str = "") -> None:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}:{port}: {os.strerror(error.errno) if (error.errno or 0) > 0 else error}. Choose another with --port or --host."
-        ) from error
+        reason = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another with --port or --host.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, TemporaryDirectory(prefix="imagine-") as uploads:
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1")

@@ -31,11 +31,15 @@ def _formatted(value: Any, spec: str) -> str:
     return "–" if value is None else format(value, spec)
 
 
+def _fixed(value: float | None, places: int = 1) -> str:
+    return _formatted(value, f".{places}f")
+
+
 _templates = Environment(loader=PackageLoader("imagine_app"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _templates.filters |= {
     "count": lambda value: _formatted(value, ","),
     "share": lambda value: _formatted(value, ".0%"),
-    "fixed": lambda value, places=1: _formatted(value, f".{places}f"),
+    "fixed": _fixed,
     "when": lambda seconds: f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC",
     "csv_url": lambda rows: data_url(csv_text(rows).encode(), "text/csv"),
     "thumbnail": thumbnail,

@@ -40,7 +40,7 @@ def suggest(store: Store) -> dict[str, Any]:
     with store.read() as db:
         by_model = read_settings(db).queue_order == "model"
     if by_model:
-        ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries]).tolist()
+        ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries], np.random.default_rng()).tolist()
         set_ranks(store, [(entry.book_id, rank) for entry, rank in zip(snapshot.entries, ranks, strict=True)])
     return {"verdict": f"{len(rows):,} books have suggestions from {model.version}."}
 

@@ -70,7 +70,7 @@ def balanced_accuracy(true: np.ndarray, said: np.ndarray, axis: int | None = Non
 
 def multilabel(true: np.ndarray, said: np.ndarray) -> dict[str, float]:
     """F1 and balanced accuracy, averaged four ways, and the Hamming loss. Macro is over the labels that occur."""
-    support, figures = true.sum(0), {}
+    support, figures = true.sum(0), dict[str, float]()
     for name, measure in (("f1", f1), ("balanced_accuracy", balanced_accuracy)):
         each = measure(true, said, 0)
         figures |= {

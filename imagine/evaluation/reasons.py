@@ -27,10 +27,13 @@ def why(readings: Readings, figures: dict[str, Any]) -> str:
     if route == TEXTUAL and cover_junk >= 0.5:
         return f"The picture does not look like a book cover ({cover_junk:.0%} likely), so the gate chose {sent}."
     seen, read = readings.chosen[0, VISUAL], readings.chosen[0, TEXTUAL]
-    agreement = (
-        f"The cover and the text agree on {(seen & read).sum()} of the {(seen | read).sum()} genres that they suggest"
-    )
+    shared, suggested = (seen & read).sum(), (seen | read).sum()
+    if shared == suggested:
+        agreement = "point to the same genres"
+    else:
+        agreement = f"share {shared or 'none'} of the {suggested} genres that they point to"
+    sentence = f"The cover and the text {agreement}, and the gate chose {sent}"
     worth = figures.get("validation", {}).get("gate")
     if route == MULTIMODAL and worth:
-        return f"{agreement}, and the gate chose {sent}, which scored {worth['multimodal']:.1f} F1 on validation books with both, against {worth['textual']:.1f} from text."
-    return f"{agreement}, and the gate chose {sent}."
+        return f"{sentence}, whose F1 on validation books is {worth['multimodal']:.0f}, against {worth['textual']:.0f} for the textual and {worth['visual']:.0f} for the visual."
+    return f"{sentence}."

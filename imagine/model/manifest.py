@@ -25,7 +25,7 @@ class Shape(Section):
 
 class Manifest(Section):
     format: int = FORMAT
-    version: str = Field("", pattern=r"^(\w[\w.-]*)?$")
+    version: str = Field(default="", pattern=r"^(\w[\w.-]*)?$")
     parent: str | None = None
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     books: int

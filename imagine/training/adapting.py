@@ -33,7 +33,7 @@ from imagine.training.pipeline import tune_text
 from imagine.training.pools import Material, folds_of
 from imagine.training.routing import fit_gate
 
-_CORPUS_WORTH = 4000  # team books at which they weigh as much as the memory
+_CORPUS_WORTH = 4000  # team books at which they weigh as much as the memory of a large corpus
 _RECALLED, _GATE_BOOKS = 6000, 600
 _BATCH, _RATE, _EPOCHS, _MIN_STEPS, _MAX_STEPS = 192, 3e-4, 4, 40, 120
 _FULL = TuningConfig(epochs=2, learning_rate=3e-5, head_learning_rate=0)
@@ -87,7 +87,7 @@ def adapt(
 
     junk, recalled = remembered_junk(parent.memory), recall(parent.memory, _RECALLED, len(taxonomy.genres))
     learn_house_rules(network, team, recalled, junk)
-    _rehearse(network, team, recalled, junk)
+    _rehearse(network, team, recalled, junk, min(float(parent.memory["size"].sum()), _CORPUS_WORTH))
     fit_gate(network, Pool.join([_complete(team), _guessed(network, _complete(recalled))]), junk)
     manifest = Manifest(parent=old.version, books=len(books), config=config, taxonomy=taxonomy, shape=old.shape)
     return Bundle(
@@ -124,14 +124,14 @@ def _in_base_genres(labels: Labels, network: Network) -> Labels:
     return labels._replace(genres=genres)
 
 
-def _rehearse(network: Network, team: Pool, recalled: Pool, junk: Inputs) -> None:
+def _rehearse(network: Network, team: Pool, recalled: Pool, junk: Inputs, memory_worth: float) -> None:
     teacher, taught = copy.deepcopy(network), taught_genres(team.labels)
     parts = [
         network.level1,
         network.category,
         *(part for i in range(3) for part in (network.branch(i).fusion, network.branch(i).heads)),
     ]
-    weights, share = parameters_of(parts), len(team) / (len(team) + _CORPUS_WORTH)
+    weights, share = parameters_of(parts), len(team) / (len(team) + memory_worth)
     optimizer = torch.optim.AdamW(weights, weight_decay=0, fused=True)
     steps = min(max(_EPOCHS * len(team) // _BATCH, _MIN_STEPS), _MAX_STEPS)
     for step in track(range(steps), "Learning from the team's books", steps):

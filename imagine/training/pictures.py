@@ -38,7 +38,7 @@ def junk_pictures(count: int, seed: int) -> list[bytes]:
         pen = ImageDraw.Draw(image)
         for _ in range(rng.randint(1, 14)):
             x, y = rng.randrange(size[0]), rng.randrange(size[1])
-            rng.choice([pen.ellipse, pen.rectangle, pen.line])(
+            getattr(pen, rng.choice(["ellipse", "rectangle", "line"]))(
                 (x - 30, y - 30, x + rng.randrange(90), y + rng.randrange(90)), colour()
             )
         return image.filter(ImageFilter.GaussianBlur(rng.choice([0, 0, 6])))

@@ -12,14 +12,15 @@ from imagine.training.blending import consulted, minimise
 from imagine.training.damage import Pool, damaged, intact
 
 _VIEWS = 8
-_JUNK_COST = 0.15  # of F1, for reading an input that says nothing: a branch that gets away with it was lucky
-_ENTROPY = 0.006  # a lead of this much expected F1 makes a branch e times as likely
+_MIDDLE, _BLUR = 0.36, 0.05
+_JUNK_COST = 0.15  # of F1, for reading an input that plainly says nothing: a branch that gets away with it was lucky
+_ENTROPY = 0.003  # a lead of this much expected F1 makes a branch e times as likely
 
 
-def branch_f1(network: Network, output: Output, labels: Labels) -> Tensor:
-    """`[books, 3]`: each branch's F1 on each book."""
-    chosen, truth = network.choose(output).float(), labels.genres[:, None]
-    right = (output.category.argmax(1) == labels.category)[:, None]
+def branch_f1(network: Network, output: Output, labels: Labels, smooth: bool) -> Tensor:
+    """`[books, 3]`: each branch's F1 on each book. `smooth` blurs the threshold, which takes much of the luck out."""
+    chosen = ((output.scores() - _MIDDLE) / _BLUR).sigmoid() if smooth else network.choose(output).float()
+    right, truth = (output.category.argmax(1) == labels.category)[:, None], labels.genres[:, None]
     return right * 2 * (chosen * truth).sum(2) / (chosen.sum(2) + truth.sum(2))
 
 
@@ -32,17 +33,19 @@ def fit_gate(network: Network, pool: Pool, junk: Inputs) -> None:
     opinions, view = consulted(network, intact(pool) if published else damaged(pool.repeat(_VIEWS), junk))
     with torch.no_grad():
         output = network.conclude(opinions)
-        f1, rows = branch_f1(network, output, view.labels), opinions.allowed[:, MULTIMODAL]
+        f1, rows = branch_f1(network, output, view.labels, not published), opinions.allowed[:, MULTIMODAL]
         rows = rows & (f1.amax(1) > 0) if published else rows
         features, allowed = network.gate_features(opinions, output)[rows], opinions.allowed[rows]
-        reward = (f1 - (0 if published else _JUNK_COST) * ~view.sound)[rows]
+        reward = (f1 - (0 if published else _JUNK_COST) * ~view._replace(junk=view.junk & (opinions.junk > 0)).sound)[
+            rows
+        ]
 
     def loss() -> Tensor:
         route = network.gate.route(features, allowed)
         decay = sum(weight.square().sum() for name, weight in network.gate.named_parameters() if "weight" in name)
         if published:
             return nll_loss(route, reward.argmax(1)) + 1e-3 * decay
-        return (route.exp() * (_ENTROPY * route - reward)).sum(1).mean() + 3e-5 * decay
+        return (route.exp() * (_ENTROPY * route - reward)).sum(1).mean() + 1e-4 * decay
 
     if rows.any():
         minimise(network.gate.parameters(), loss, steps=80)

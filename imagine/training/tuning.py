@@ -85,10 +85,8 @@ def tune(
         for batch in step:
             encoded = encoder([examples.states[index] for index in batch])
             vectors[batch] = encoded.detach().cpu()
-            labels, junk, weight = (
-                part.to(encoder.device)
-                for part in (examples.labels.take(batch), examples.junk[batch], examples.weight[batch])
-            )
+            labels = examples.labels.take(batch).to(encoder.device)
+            junk, weight = examples.junk[batch].to(encoder.device), examples.weight[batch].to(encoder.device)
             ((_loss(head, encoded, labels, junk, loss) * weight).sum() / _TYPICAL_STEP).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimizer.step()

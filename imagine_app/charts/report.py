@@ -1,5 +1,6 @@
 """An evaluation's charts, in the order that the inspector and the offline report show them."""
 
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ def damage_charts(rows: Rows) -> list[Chart]:
     return [routing.damage(rows, damaged, routes) for damaged in ("cover", "blurb") for routes in (False, True) if rows]
 
 
-def sections(views: dict[str, Rows], points: Rows = ()) -> dict[str, list[Chart]]:
+def sections(views: Mapping[str, Rows], points: Rows = ()) -> dict[str, list[Chart]]:
     grouped = {
         "Routing": [
             routing.flow(views["flow"]),

@@ -41,10 +41,8 @@ def _books(call: Call, shown: tuple[Any, ...] | None) -> list[Any]:
         return [gr.skip(), book_details(call)]
     if not shown:
         return [gr.skip(), gr.skip()]
-    query, page = (
-        {key: call.data[key] for key in ("view", "first", "second") if key in call.data},
-        int(call.data.get("page", 0)),
-    )
+    query: dict[str, Any] = {key: call.data[key] for key in ("view", "first", "second") if key in call.data}
+    page = int(call.data.get("page", 0))
     heading, ids = _study(call.services.store, *shown).books_behind(**query)
     final.refresh(call.services.store, for_viewing=True)
     wanted = Filter(ids=ids[page * PAGE : (page + 1) * PAGE])

@@ -25,7 +25,10 @@ from imagine_app.pages.page import Call, Page, consumed, panel, tell, upload_fie
 from imagine_app.rendering import data_url, render
 
 MAX_TABLE_BOOKS = 5000
-_RAW = {"preprocess": False, "postprocess": False}  # Gradio neither decodes the cover nor writes it to disk
+_RAW: dict[str, Any] = {
+    "preprocess": False,
+    "postprocess": False,
+}  # Gradio neither decodes the cover nor writes it to disk
 
 
 def _held(cover: Cover) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def _recorded() -> str:
     )
 
 
-def _listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int = 0) -> str:
+def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int = 0) -> str:
     inspection = opened.inspection
     rows = inspection.select(wanted).tolist()
     shown = rows[page * PAGE : (page + 1) * PAGE]
@@ -138,13 +138,13 @@ def build(page: Page) -> None:
             if (complete := inspection.complete_books(_DAMAGE_BOOKS))
             else ""
         )
-        return [inspections.keep(opened), shown, offer, _listing(call, opened, {}), None, None]
+        return [inspections.keep(opened), shown, offer, book_listing(call, opened, {}), None, None]
 
     def filter_books(call: Call, opened: str | None) -> Any:
         if "book" in call.data:
             return gr.skip()
         wanted = {facet: value for facet, value in call.data.items() if facet != "page"}
-        return _listing(call, inspections.get(opened, call.person), wanted, int(call.data.get("page", 0)))
+        return book_listing(call, inspections.get(opened, call.person), wanted, int(call.data.get("page", 0)))
 
     def draw_curves(call: Call, opened: str | None) -> str:
         from imagine.evaluation.what_if import damage_curves

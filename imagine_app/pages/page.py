@@ -11,10 +11,11 @@ import gradio as gr
 
 from annotation.policy import May, Person
 from imagine.errors import ImagineError, InputError
+from imagine.files import read_text
 from imagine.formats.books import BookFile
 from imagine.progress import listening
 from imagine_app.api.access import PAGES, person_of
-from imagine_app.rendering import render
+from imagine_app.rendering import STATIC, render
 from imagine_app.services import Services
 
 
@@ -29,13 +30,9 @@ class Call:
         return permission.allows(self.person)
 
 
-def script(name: str, *arguments: str) -> str:
-    return f"import(new URL('ui/{name}.js', document.baseURI)).then(module => module.mount({', '.join(('element', *arguments))}));"
-
-
 def panel(value: str = "", **options: Any) -> gr.HTML:
     """Rendered HTML. Its charts are drawn, and a click on a point or on a `data-click` element is its `click` event."""
-    return gr.HTML(value, js_on_load=script("panel", "trigger", "watch"), apply_default_css=False, **options)
+    return gr.HTML(value, js_on_load=read_text(STATIC / "panel.js"), apply_default_css=False, **options)
 
 
 def tell(message: str) -> None:

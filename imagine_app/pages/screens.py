@@ -2,12 +2,13 @@
 
 import gradio as gr
 
-from imagine_app.pages.page import Page, script
+from imagine_app.pages.page import Page
 from imagine_app.rendering import render
 
 
 def _screen(name: str) -> None:
-    gr.HTML(render(f"desk.html:{name}"), js_on_load=script(name), apply_default_css=False)
+    script = f"import(new URL('ui/{name}.js', document.baseURI)).then((screen) => screen.mount(element));"
+    gr.HTML(render(f"desk.html:{name}"), js_on_load=script, apply_default_css=False)
 
 
 def build_label(_: Page) -> None:

@@ -1,4 +1,7 @@
+import json
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -6,12 +9,13 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError
 
-from annotation import scheme
+from annotation import scheme, sessions
 from annotation.catalogue import dossier
 from annotation.errors import StoreError
+from annotation.exchange.exporting import export
 from annotation.store import Store, schema
 from imagine.errors import InputError
-from tests.support.team import add_books, add_people, answer, hand_in, held, rows
+from tests.support.team import PASSWORD, add_books, add_people, answer, hand_in, held, rows
 
 
 @pytest.fixture
@@ -72,3 +76,18 @@ def test_an_edit_that_orphans_labels_is_refused(answered, edit):
     with pytest.raises(InputError, match="fiction/romance"):
         scheme.set_taxonomy(answered, source.replace('id = "romance"', edit))
     assert len(rows(answered, select(schema.taxonomy))) == 1
+
+
+def test_a_store_of_format_1_opens_whole(home, tmp_path):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "labels.db")) as db:
+        db.executescript((Path(__file__).parent.parent / "fixtures" / "labels-format-1.sql").read_text())
+    store = scheme.open_store()
+    assert sessions.sign_in(store, "simulated", PASSWORD, "")
+    export(store, "books", tmp_path / "books.jsonl")
+    books = map(json.loads, (tmp_path / "books.jsonl").read_text().splitlines())
+    assert [(book["id"], book["genres"], book["label_source"], len(book["answers"])) for book in books] == [
+        ("a", ["Teen"], "consensus", 2),
+        ("b", ["Arts"], "imported", 1),
+        ("c", ["Teen"], "ruling", 1),
+    ]

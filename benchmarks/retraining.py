@@ -1,0 +1,68 @@
+"""Forgetting, learning a house rule, and the time of quick retraining: `python -m benchmarks.retraining DATA [SPLIT]`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from annotation.ordering import is_held_out
+from annotation.retraining.candidate import adapted
+from annotation.retraining.snapshot import Entry
+from annotation.scheme import open_store
+from benchmarks.common import read_books, scratch_home, seconds
+from imagine import Book, load_model
+from imagine.evaluation.metrics import Truth, headline
+from imagine.features.cache import FeatureCache
+from imagine.model.predictor import Model
+from imagine_app.cli import main as command
+from tests.support.team import add_books
+
+THRILLER = "Mystery & Thriller & Suspense & Horror & Adventure"
+
+
+def retrained(model: Model, books: Sequence[Book]) -> Model:
+    return adapted(
+        model, [Entry(0, book, (False, False), False) for book in books if not is_held_out(book)], model.taxonomy
+    )
+
+
+def micro_f1(model: Model, books: Sequence[Book]) -> float:
+    return headline(model.examine(books, FeatureCache()), Truth.of(books, model.taxonomy))["micro_f1"]
+
+
+def forgetting_and_learning(model: Model, pool: list[Book], unseen: list[Book]) -> None:
+    print(f"before: micro-F1 {micro_f1(model, unseen)}")
+    for two in ({"Romance", "Sci-Fi & Fantasy"}, {"History", "Humanities"}):
+        books = [replace(book, genres=sorted(two & set(book.genres))) for book in pool if two & set(book.genres)][:200]
+        print(
+            f"after {len(books)} books labelled only {' or '.join(sorted(two))}: {micro_f1(retrained(model, books), unseen)}"
+        )
+    ruled = retrained(
+        model, [replace(book, genres=[*book.genres, *["Travel"] * (THRILLER in book.genres)]) for book in pool[:600]]
+    )
+    readings, applies = ruled.examine(unseen, FeatureCache()), np.array([THRILLER in book.genres for book in unseen])
+    travel = np.array(["Travel" in prediction.get("genres", ()) for prediction in readings.predictions()])
+    print(
+        f"every thriller is also Travel: followed on {travel[applies].mean():.1%} of {applies.sum()} unseen thrillers; Travel on {travel[~applies].mean():.1%} of the others"
+    )
+
+
+def speed(books: list[Book]) -> None:
+    """The blurbs are cut short, only so that filling the cache takes minutes and not a quarter of an hour."""
+    with scratch_home():
+        add_books(open_store(), [replace(book, cover=None, blurb=" ".join(book.blurb.split()[:8])) for book in books])
+        for cache in ("empty", "filled"):
+            print(
+                f"`imagine retrain` on {len(books):,} books, cache {cache}: {seconds(lambda: command(['retrain'], standalone_mode=False)):.0f} s"
+            )
+
+
+if __name__ == "__main__":
+    data, split = Path(sys.argv[1]), [*sys.argv[2:], "test"][0]
+    valid = read_books(data, "readers-valid")
+    forgetting_and_learning(
+        load_model(), *((valid, read_books(data, "readers-test")) if split == "test" else (valid[:900], valid[900:]))
+    )
+    speed(read_books(data, "readers-train")[:10_000])
