@@ -34,7 +34,7 @@ def plain_text(text: str) -> str:
 def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
     if text and len(text) > limit:
         raise TooLargeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-    return storable(text or "")
+    return storable(text or "") if name == "blurb" else " ".join(storable(text or "").split())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,7 +72,7 @@ class NetworkConfig(Section):
     hidden: int = 384
     latent: int = 64
     dropout: float = 0.3
-    input_dropout: float = 0.2
+    input_dropout: float = 0.55
     text_noise: float = Field(default=0.5, description="offsets that the text encoder has seen the training rows")
     gate: Literal["evidence", "published"] = "evidence"
 
@@ -82,7 +82,7 @@ class PhasesConfig(Section):
     branch_epochs: int = 16
     joint_rounds: int = 2
     learning_rate: float = 2e-3
-    weight_decay: float = 0.1
+    weight_decay: float = 0.5
     batch: int = 256
     gate_share: float = Field(default=0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
 

@@ -1,6 +1,7 @@
 """The hierarchy of labels, read from a TOML file. One without categories is flat."""
 
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -20,7 +21,7 @@ BUILT_IN = Path(__file__).parent / "taxonomies"
 @lru_cache(maxsize=4096)
 def spelling_key(name: str) -> str:
     """What is left of a name without its case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, name.casefold().replace(" and ", "")))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold().replace(" and ", "")))
 
 
 class Category(Section):

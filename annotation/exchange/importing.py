@@ -35,6 +35,7 @@ class Report:
     known: int = 0  # were in the store already
     labels: int = 0
     answers: int = 0
+    last_book: int = 0  # its number in the store
     rejected: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[tuple[int, str]] = field(default_factory=list)
 
@@ -79,6 +80,7 @@ def import_books(store: Store, rows: Iterable[Row], source: str, first_in_queue:
             _place(db, batch, source, first_in_queue)
             _label(db, batch, source, report)
         report.added += sum(arrival.is_new for arrival in batch)
+        report.last_book = batch[-1].book_id
         report.known += sum(not arrival.is_new for arrival in batch)
     return report
 
@@ -171,7 +173,7 @@ def _label(db: Connection, batch: list[_Arrival], source: str, report: Report) -
             history = parse_history(row.extras.get("answers", []))
             own_source = storable(cell_text(row.extras.get("label_source")))
             in_history = history and (own_source in _DERIVED or any(entry.kind == "imported" for entry in history))
-            if row.book.genres and not in_history:
+            if (row.book.genres or row.book.category) and not in_history:
                 labels: Stored = checked(scheme.taxonomy, row.book.category, row.book.genres, any_number=True)
                 origin = own_source if own_source not in {"", "imported", *_DERIVED} else source
                 if arrival.is_new:

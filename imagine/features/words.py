@@ -32,4 +32,9 @@ class WordModel:
         return normalize(kept, copy=False) if min(kept.shape) else kept
 
     def margins(self, counts: csr_matrix) -> Tensor:
-        return torch.from_numpy(self.tfidf(counts) @ self.weight.numpy()).float() + self.bias
+        """A margin for each category and genre, then the share of the text that is in the vocabulary, less one."""
+        features = self.tfidf(counts)
+        familiar = torch.from_numpy(features.getnnz(1) / np.maximum(counts.getnnz(1), 1)).float()
+        return torch.cat(
+            [torch.from_numpy(features @ self.weight.numpy()).float() + self.bias, familiar[:, None] - 1], 1
+        )

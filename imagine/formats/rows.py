@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from imagine.formats.images import open_cover
 Record = Mapping[str, Any]
 FindCover = Callable[[str, Sequence[str]], Cover | None]  # a cover's stated path, and the names it may go by otherwise
 
+_GROUPED = re.compile(r"\b\d{1,3}(?:[,.]\d{3}){2,4}\b")  # a spreadsheet took it for a number
 _ISBN = re.compile(r"(?<![\d.])\d[\d -]{7,15}[\dXx]")
 
 
@@ -33,7 +35,9 @@ class Row:
 
 def clean_isbn(text: str) -> str:
     """The first valid ISBN in `text`, as ISBN-13. A ruined one, such as 9.78E+12, is none."""
-    for found in _ISBN.findall(text):
+    for found in _ISBN.findall(
+        _GROUPED.sub(lambda match: re.sub(r"\D", "", match[0]), unicodedata.normalize("NFKC", text))
+    ):
         digits = re.sub("[ -]", "", found).zfill(10)  # spreadsheets drop a leading zero
         if isbn_rules.is_valid(digits):
             return isbn_rules.to_isbn13(digits.upper())

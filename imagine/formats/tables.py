@@ -17,6 +17,8 @@ from imagine.formats.rows import Record
 
 MAX_LINE_CHARS = 2**21
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
+_OVERLONG = "\0overlong"  # stands in for a line that is never held in memory
+_TOO_LONG = TooLargeError(f"The line is longer than the limit of {MAX_LINE_CHARS:,} characters.")
 _HEADER_WITHIN = 30  # rows
 _ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")
 
@@ -42,14 +44,16 @@ class Table:
         with self._open() as file:
             while line := file.readline(MAX_LINE_CHARS + 1):
                 if len(line) > MAX_LINE_CHARS:
-                    raise TooLargeError(
-                        f"A line of {self.path.name} is longer than the limit of {MAX_LINE_CHARS:,} characters."
-                    )
+                    while line and not line.endswith(("\n", "\r")):
+                        line = file.readline(MAX_LINE_CHARS)
+                    line = f"{_OVERLONG}\n"
                 yield line
 
     def json_lines(self) -> Numbered:
         for number, line in enumerate(self._lines(), 1):
-            if line.strip():
+            if line.startswith(_OVERLONG):
+                yield number, _TOO_LONG
+            elif line.strip():
                 try:
                     yield number, self.renamed(json.loads(line))
                 except (ValueError, RecursionError):
@@ -155,7 +159,8 @@ def _tolerant(reader: Any) -> Iterator[list[str] | InputError]:
     while True:
         first = reader.line_num + 1
         try:
-            yield next(reader)
+            cells = next(reader)
+            yield _TOO_LONG if any(_OVERLONG in cell for cell in cells) else cells
         except StopIteration:
             return
         except csv.Error:

@@ -61,10 +61,10 @@ class Output(NamedTuple):
         return given(self.genres.transpose(1, 2), self.category.argmax(1) if category is None else category).sigmoid()
 
 
-_READER, _WORDS, _COVER_READER = 3, 4, 5
+_READER, _WORDS, _COVER_READER, _COVER_WORDS = range(3, 7)
 _BLENDED = {
     MULTIMODAL: [MULTIMODAL, TEXTUAL, VISUAL, _READER, _WORDS],
-    VISUAL: [VISUAL, _COVER_READER],
+    VISUAL: [VISUAL, _COVER_READER, _COVER_WORDS],
     TEXTUAL: [TEXTUAL, _READER, _WORDS],
 }
 
@@ -77,13 +77,13 @@ class Network(nn.Module):
         super().__init__()
         self.config, self.shape, self.max_genres = config, shape, taxonomy.max_genres
         grid = self.grid = (len(taxonomy.categories), len(shape.genres))
-        textual = shape.text + sum(grid) + 1
+        textual = shape.text + sum(grid) + 2
         visual, names = shape.cover + 1 + textual, 2 * (shape.graph + sum(grid) + 1)
         source = [shape.genres.index(genre.id) if genre.id in shape.genres else -1 for genre in taxonomy.genres]
 
         self.cover_scale, self.text_scale = Standardise(shape.cover), Standardise(shape.text)
         self.reader = TextHead(shape.text, *grid)
-        self.cover_junk = nn.Linear(shape.cover + 2, 1)
+        self.cover_junk, self.text_junk = nn.Linear(shape.cover + 3, 1), nn.Linear(shape.text + 3, 1)
         self.level1 = Fusion(visual + textual + names, config.latent, config.dropout)
         self.category = nn.Linear(config.latent, grid[0])
         self.category_blend = Blend(4, _CONTEXT + 2, grid[:1])
@@ -124,17 +124,26 @@ class Network(nn.Module):
         hidden = self.branch(index).fusion.fuse(*own, seen.names, seen.latent)
         return self.branch(index).heads(hidden), hidden
 
-    def cover_junk_logit(self, inputs: Inputs) -> Tensor:
+    def cover_clues(self, inputs: Inputs) -> Tensor:
+        """What tells a cover from another picture: its vector, how unusual that is, and how much text it has."""
         cover = self.cover_scale(inputs.cover[:, :-1], present(inputs.cover))
         unusual = cover.square().sum(1, keepdim=True) / max(self.shape.cover, 1) - 1
-        return self.cover_junk(torch.cat([cover / 10, unusual, present(inputs.cover_text)[:, None]], 1))[:, 0]
+        return torch.cat([cover / 10, unusual, present(inputs.cover_text)[:, None], inputs.cover_text[:, -1:]], 1)
+
+    def text_clues(self, block: Tensor) -> Tensor:
+        """What tells a description from junk: its vector, the text head's view, its familiar words and its length."""
+        vector = block[:, : self.shape.text]
+        return torch.cat(
+            [self.text_scale(vector, present(block)) / 3, self.reader.junk(vector), 6 * block[:, -2:-1], block[:, -1:]],
+            1,
+        )
 
     def consult(self, inputs: Inputs) -> Opinions:
         seen, width, (categories, _) = self.see(inputs), self.shape.text, self.grid
         has_cover, has_text, has_cover_text = present(inputs.cover), present(inputs.text), present(inputs.cover_text)
-        text, words, cover_text = inputs.text[:, :width], inputs.text[:, width:-1], inputs.cover_text[:, :width]
+        text, words, cover_text = inputs.text[:, :width], inputs.text[:, width:-2], inputs.cover_text[:, :width]
         own, hidden = zip(*(self.think(seen, index) for index in range(3)), strict=True)
-        junk = torch.stack([self.cover_junk_logit(inputs), self.reader.junk(text)[:, 0]], 1)
+        junk = torch.cat([self.cover_junk(self.cover_clues(inputs)), self.text_junk(self.text_clues(inputs.text))], 1)
         junk = torch.where(torch.stack([has_cover, has_text], 1), junk, -10.0)
         category = [
             self.category(seen.latent),
@@ -147,6 +156,7 @@ class Network(nn.Module):
             self.reader.genres(text) * has_text[:, None, None],
             2 * words[:, None, categories:].expand_as(own[0]),
             self.reader.genres(cover_text) * has_cover_text[:, None, None],
+            2 * inputs.cover_text[:, None, width + categories : -2].expand_as(own[0]),
         ]
         known = present(inputs.authors) | present(inputs.cover_authors)
         context = torch.stack(

@@ -18,9 +18,8 @@ SAMPLE_SOURCE = "sample books"
 def _read(name: str) -> list[Book]:
     books = []
     for number, entry in enumerate(tomllib.loads(read_text(Path(__file__).with_name(f"{name}.toml")))[name], 1):
-        cover = draw_cover(
-            entry["title"], ", ".join(entry.get("authors", ())), entry.pop("motif"), entry.pop("colours")
-        )
+        foot = entry.pop("tagline", None) or ", ".join(entry["authors"])
+        cover = draw_cover(entry["title"], foot, entry.pop("motif"), entry.pop("colours"))
         books.append(Book(**{"id": f"sample-{number}"} | entry, cover=encode_image(cover)))
     return books
 

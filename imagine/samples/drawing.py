@@ -1,4 +1,4 @@
-"""Simple drawn covers: a gradient, a motif, the title and the author."""
+"""Simple drawn covers: a gradient, a motif, the title, and a line at the foot."""
 
 import math
 import random
@@ -106,7 +106,7 @@ _MOTIFS = {
 }
 
 
-def draw_cover(title: str, author: str, motif: str, colours: Sequence[str]) -> Image.Image:
+def draw_cover(title: str, foot: str, motif: str, colours: Sequence[str]) -> Image.Image:
     """`colours` are the top and bottom of the background, and the ink."""
     top, bottom, ink = colours
     image = Image.composite(
@@ -128,7 +128,7 @@ def draw_cover(title: str, author: str, motif: str, colours: Sequence[str]) -> I
         stroke_fill=ink,
     )
     unaccented = (
-        unicodedata.normalize("NFKD", author).encode("ascii", "ignore").decode()
+        unicodedata.normalize("NFKD", foot).encode("ascii", "ignore").decode()
     )  # the built-in font has no accents
     pen.text((200, 552), unaccented.upper(), ink, anchor="mm", font_size=25)
     return image

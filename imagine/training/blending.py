@@ -1,11 +1,11 @@
-"""The few weights that are fitted to convergence: the blends, and the detector of pictures that are no cover."""
+"""The few weights that are fitted to convergence: the blends, and the detectors of junk."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
 from imagine.features.inputs import Inputs, present
 from imagine.model.labels import given
@@ -13,6 +13,8 @@ from imagine.model.network import Network, Opinions
 from imagine.training.damage import Pool, View, damaged
 
 _VIEWS = 3
+_REAL_EXAMPLES = 8000
+_REAL_WEIGHT = 2  # taking a real input for junk is the worse mistake
 
 
 def minimise(parameters: Iterable[nn.Parameter], loss: Callable[[], Tensor], steps: int = 40) -> None:
@@ -58,18 +60,19 @@ def fit_blends(network: Network, honest: Pool, junk: Inputs) -> None:
             minimise(network.branch(index).blend.parameters(), partial(genre_loss, index, rows, own))
 
 
-def fit_cover_junk(network: Network, real: Inputs, junk: Inputs) -> None:
-    if not present(real.cover).any():
-        return
-    covers, others = (
-        inputs.take(present(inputs.cover).nonzero()[:4000, 0]).to(network.thresholds.device) for inputs in (real, junk)
-    )
+def fit_junk_detectors(network: Network, pool: Pool, junk: Inputs) -> None:
+    device, real = network.thresholds.device, pool.take(torch.randperm(len(pool))[:_REAL_EXAMPLES])
+    texts = (torch.cat([real.inputs.text, real.titles]), junk.text)
+    with torch.no_grad():
+        cover_clues = [
+            network.cover_clues(inputs.take(present(inputs.cover)).to(device)) for inputs in (real.inputs, junk)
+        ]
+        text_clues = [network.text_clues(block[present(block)].to(device)) for block in texts]
 
-    def loss() -> Tensor:
-        errors = (
-            nn.functional.softplus(network.cover_junk_logit(covers)).mean()
-            + nn.functional.softplus(-network.cover_junk_logit(others)).mean()
-        )
-        return errors + 2e-3 * network.cover_junk.weight.square().sum()
+    def loss(detector: nn.Linear, good: Tensor, bad: Tensor) -> Tensor:
+        errors = _REAL_WEIGHT * softplus(detector(good)).mean() + softplus(-detector(bad)).mean()
+        return errors + 1e-3 * detector.weight.square().sum()
 
-    minimise(network.cover_junk.parameters(), loss)
+    for detector, (good, bad) in ((network.cover_junk, cover_clues), (network.text_junk, text_clues)):
+        if len(good) and len(bad):
+            minimise(detector.parameters(), partial(loss, detector, good, bad), steps=80)

@@ -2,6 +2,9 @@
 
 import random
 import string
+from pathlib import Path
+
+from imagine.files import read_text
 
 _NOTES = """\
 Paperback|Hardcover|Mass market paperback|Trade paperback, {year}|Hardback with dust jacket|Kindle edition|Audio CD
@@ -28,6 +31,8 @@ Great book, arrived on time|Five stars|Bought it as a gift|I have not read it ye
 Lorem ipsum dolor sit amet, consectetur adipiscing elit|Insert text here|The meeting has been moved to Thursday
 Sin descripción|Keine Beschreibung verfügbar|Livre d'occasion en bon état|Taschenbuch|Broché"""
 NOTES = [note for line in _NOTES.splitlines() for note in line.split("|")]
+# The text encoder is never tuned on these, so the junk detector and the gate learn what unfamiliar junk looks like.
+UNSEEN_NOTES = read_text(Path(__file__).with_name("notes.txt")).strip().replace("\n", "|").split("|")
 _GIVEN = "Ann John Maria Peter Li Omar Ruth David J. M.".split()
 _FAMILY = "Smith Brown Garcia Chen Miller Khan Novak Wilson".split()
 _KEYS = (
@@ -40,12 +45,12 @@ _KEYS = (
 )
 
 
-def junk_text(rng: random.Random) -> str:
+def junk_text(rng: random.Random, notes: list[str] = NOTES) -> str:
     """A seller's or cataloguer's note of one to five parts, or gibberish."""
     if rng.random() < 0.12:
         keys = rng.choice(_KEYS)
         return " ".join("".join(rng.choices(keys, k=rng.randint(2, 9))) for _ in range(rng.randint(1, 10)))
-    text = rng.choice([". ", ". ", "! ", ", ", " - "]).join(rng.sample(NOTES, rng.choice([1, 1, 1, 2, 2, 3, 4, 5])))
+    text = rng.choice([". ", ". ", "! ", ", ", " - "]).join(rng.sample(notes, rng.choice([1, 1, 1, 2, 2, 3, 4, 5])))
     return text.format(
         year=rng.randint(1950, 2024),
         n=rng.randint(40, 900),

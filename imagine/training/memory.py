@@ -13,7 +13,7 @@ from imagine.model.bundle import Tensors, prefixed, section
 from imagine.model.labels import Labels
 from imagine.training.damage import Pool
 
-_GROUPS, _MIN_GROUP = 1200, 4
+_GROUPS, _MIN_GROUP, _JUNK_KEPT = 1200, 4, 400
 _BLOCKS = (*Inputs._fields, "titles")
 
 
@@ -28,7 +28,7 @@ def summarise(pool: Pool, junk: Inputs, seed: int) -> Tensors:
     ).long()
     size = torch.bincount(group, minlength=groups)
     kept = size >= min(_MIN_GROUP, int(size.max()))
-    memory = {"size": size[kept].float()} | prefixed("junk", junk._asdict())
+    memory = {"size": size[kept].float()} | prefixed("junk", junk.take(slice(_JUNK_KEPT))._asdict())
     for name, block in zip(_BLOCKS, (*pool.inputs, pool.titles), strict=True):
         there = present(block)
         members = torch.bincount(group[there], minlength=groups)

@@ -12,7 +12,7 @@ from imagine.features.pretrained import best_device
 from imagine.model.losses import genre_loss
 from imagine.model.network import Network, parameters_of
 from imagine.progress import track
-from imagine.training.blending import fit_blends, fit_cover_junk
+from imagine.training.blending import fit_blends, fit_junk_detectors
 from imagine.training.damage import Pool, View, damaged, source_blind_weights
 from imagine.training.routing import fit_gate
 
@@ -63,7 +63,7 @@ def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, conf
         fit_blends(network, honest, junk)
         fit_gate(network, pool if config.network.gate == "published" else honest, junk)
 
-    fit_cover_junk(network, pool.inputs, junk)
+    fit_junk_detectors(network, pool, junk)
     fit("Phase 1: level 1", level1, level1_loss, phases.level1_epochs, phases.learning_rate)
     fit(
         "Phase 1: branches",

@@ -1,12 +1,14 @@
-"""Pictures that are no cover: blank pages, gradients, noise, shapes, and scraps of photographs."""
+"""Pictures that are no cover: blank pages, gradients, noise, shapes, and scraps of photographs and artwork."""
 
 import random
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from sklearn.datasets import load_sample_images
 
-from imagine.formats.images import encode_image
+from imagine.book import Cover
+from imagine.formats.images import encode_image, open_cover
 
 
 def junk_pictures(count: int, seed: int) -> list[bytes]:
@@ -63,3 +65,14 @@ def junk_pictures(count: int, seed: int) -> list[bytes]:
     makers = [blank, photograph, gradient, static, photograph, shapes, placeholder]
     sizes = [(150, 220), (220, 220), (300, 200)]
     return [encode_image(makers[index % len(makers)](rng.choice(sizes))) for index in range(count)]
+
+
+def artwork_scraps(covers: Sequence[Cover], seed: int) -> list[bytes]:
+    """A piece of each cover's middle. Those without lettering stand in for photographs of anything."""
+    rng, scraps = random.Random(seed), []
+    for image in map(open_cover, covers):
+        left, top = rng.uniform(0, 0.3) * image.width, rng.uniform(0.25, 0.45) * image.height
+        scraps.append(
+            encode_image(image.crop((left, top, left + 0.7 * image.width + 1, top + 0.35 * image.height + 1)))
+        )
+    return scraps

@@ -3,12 +3,13 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from imagine.book import Book
+from imagine.book import Book, Cover
 from imagine.config import Config, TuningConfig
 from imagine.errors import InputError
 from imagine.evaluation.metrics import Truth, summary
@@ -29,10 +30,10 @@ from imagine.taxonomy import Taxonomy
 from imagine.training.corpus import gate_slice, tuning_texts
 from imagine.training.damage import Pool
 from imagine.training.graph import fit_graph
-from imagine.training.junk import junk_text
+from imagine.training.junk import NOTES, UNSEEN_NOTES, junk_text
 from imagine.training.memory import summarise
 from imagine.training.phases import train_network
-from imagine.training.pictures import junk_pictures
+from imagine.training.pictures import artwork_scraps, junk_pictures
 from imagine.training.pools import Material, folds_of
 from imagine.training.routing import choose_thresholds
 from imagine.training.tuning import Examples, fit_head, tune
@@ -105,9 +106,8 @@ def prepare(
 
     pool = Material.of(books, labels, encoders, cache, tuned).pool(cover_width, fold_words, graph.folds, fold)
     validation = Material.of(valid, Labels.of(valid, taxonomy), encoders, cache)
-    rng, count = random.Random(config.seed + 1), min(_JUNK, max(len(books) // 4, 7))
-    pictures = junk_pictures(count, config.seed) if cover_width else [None] * count
-    junk = Encoded.of([Book(blurb=junk_text(rng), cover=picture) for picture in pictures], encoders, cache)
+    usable = [book.cover for book, cover in zip(books, covers, strict=True) if book.cover and cover.vector is not None]
+    junk = encoded_junk(usable, min(_JUNK, max(len(books) // 4, 7)), encoders, config.seed)
     shape = Shape(
         cover=cover_width,
         text=encoders.text.width,
@@ -126,6 +126,19 @@ def prepare(
         validation.pool(cover_width, [words], [graph.names]),
         validation.encoded,
         junk.inputs(cover_width, words, graph.names),
+    )
+
+
+def encoded_junk(covers: Sequence[Cover], count: int, encoders: Encoders, seed: int) -> Encoded:
+    """`count` drawn pictures, some scraps of `covers`, and six times as many junk texts."""
+    rng, cache, pictures = random.Random(seed + 1), FeatureCache(), list[Cover | None]()
+    if covers:
+        scraps = artwork_scraps(covers[:: len(covers) // count + 1], seed)
+        pictures += junk_pictures(count, seed)
+        pictures += [scrap for scrap, seen in zip(scraps, encoders.covers(scraps, cache), strict=True) if not seen.text]
+    texts = (junk_text(rng, NOTES if index % 6 == 0 else UNSEEN_NOTES) for index in range(6 * count))
+    return Encoded.of(
+        [Book(blurb=text, cover=picture) for text, picture in zip_longest(texts, pictures)], encoders, cache
     )
 
 

@@ -12,6 +12,7 @@ import gradio as gr
 from gradio.processing_utils import save_file_to_cache
 from gradio.utils import get_upload_folder
 
+from annotation import exposure
 from annotation.exchange.importing import import_books
 from annotation.policy import May
 from imagine import Book, openlibrary
@@ -97,6 +98,7 @@ def _look_up(_: Call, isbn: str | None) -> list[Any]:
 
 def _send(call: Call, *form: Any) -> None:
     report = import_books(call.services.store, [Row(1, _book(*form), numbered=True)], "demo", first_in_queue=True)
+    exposure.saw(call.services.store, call.person, [report.last_book])  # the sender has seen the model's answer
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
 
 

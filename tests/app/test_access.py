@@ -37,7 +37,7 @@ def call_handler(client, dependency, data=None, event=None):
     session = uuid.uuid4().hex
     body = {
         "fn_index": dependency["id"],
-        "data": data or [None] * len(dependency["inputs"]),
+        "data": data or dependency["defaults"],
         "event_data": event,
         "session_hash": session,
     }
@@ -53,9 +53,11 @@ def refused(output):
 
 @pytest.fixture(scope="module")
 def handlers(app):
+    config = app.client().get("/config").json()
+    values = {component["id"]: component["props"].get("value") for component in config["components"]}
     return {
-        dependency["api_name"]: dependency
-        for dependency in app.client().get("/config").json()["dependencies"]
+        dependency["api_name"]: dependency | {"defaults": [values[key] for key in dependency["inputs"]]}
+        for dependency in config["dependencies"]
         if dependency["backend_fn"]
     }
 

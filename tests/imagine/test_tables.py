@@ -88,6 +88,14 @@ def test_onix_with_long_and_short_tags(read):
         assert read(text, "feed.xml")[0].book == Book(id="r1", title="Emma", authors=["Jane Austen"], blurb="One. Two.")
 
 
+@pytest.mark.parametrize(
+    ("text", "name"), [("title\n%s\nB\n", "a.csv"), ('{"title": "%s"}\n{"title": "B"}\n', "a.jsonl")]
+)
+def test_a_huge_line_costs_only_its_own_row(read, text, name):
+    huge, following = read(text % ("x" * 5_000_000), name)
+    assert "limit" in huge.error and following.book.title == "B"
+
+
 def test_one_bad_row_is_reported_by_its_number(read):
     lines = [
         json.dumps({"title": "A"}),
@@ -115,7 +123,6 @@ def test_one_bad_row_is_reported_by_its_number(read):
         (CSV, "a.xlsx", "damaged"),
         (CSV, "a.pdf", "known kind"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><ONIXMessage release="3.0">&b;</ONIXMessage>', "a.xml", "entities"),
-        ("title\n" + "x" * 2**22, "a.csv", "limit"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -142,7 +149,9 @@ def test_an_uploaded_table_reaches_only_the_uploaded_covers(read, tmp_path):
 
 
 def test_isbns_and_authors():
-    assert {clean_isbn(text) for text in ("0-306-40615-2", "306406152", "978 0306406157 (pbk.)")} == {"9780306406157"}
+    assert {
+        clean_isbn(text) for text in ("0-306-40615-2", "306406152", "9,780,306,406,157", "978 0306406157 (pbk.)")
+    } == {"9780306406157"}
     assert {clean_isbn(text) for text in ("9.78031E+12", "9780306406158", "")} == {""}
     assert [len(split_authors(text)) for text in ("Austen, Jane", "Le Guin, Ursula K.", "Ann Lee, Bo Ek", "A; B")] == [
         1,
