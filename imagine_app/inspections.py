@@ -95,4 +95,5 @@ class Inspections:
         self, books: Sequence[Book], version: str | None, cache: FeatureCache | None, taxonomy: Taxonomy | None = None
     ) -> Inspection:
         readings = self.services.model(version).examine(books, cache)
-        return Inspection(books, readings.in_taxonomy(taxonomy) if taxonomy else readings)
+        readings = readings.in_taxonomy(taxonomy) if taxonomy else readings
+        return Inspection([readings.taxonomy.labelled(book) for book in books], readings)

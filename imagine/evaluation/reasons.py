@@ -35,5 +35,5 @@ def why(readings: Readings, figures: dict[str, Any]) -> str:
     sentence = f"The cover and the text {agreement}, and the gate chose {sent}"
     worth = figures.get("validation", {}).get("gate")
     if route == MULTIMODAL and worth:
-        return f"{sentence}, whose F1 on validation books is {worth['multimodal']:.0f}, against {worth['textual']:.0f} for the textual and {worth['visual']:.0f} for the visual."
+        return f"{sentence}, whose F1 on validation books is {worth['multimodal']:.1f}, against {worth['textual']:.1f} for the textual and {worth['visual']:.1f} for the visual."
     return f"{sentence}."

@@ -16,6 +16,7 @@ _MIN_BOOKS = 12  # that a rule must rest on
 _MIN_SURPRISE = 0.5  # between how often a genre is given and the model's mean score for it
 _BROAD = 6  # genres in use; in a narrower store, a genre's absence shows only how the books were picked
 _MOST_BOOKS = 3000
+_THRESHOLD = 0.3  # for a genre that a rule changed; its validated one no longer applies
 
 
 def taught_genres(labels: Labels) -> Tensor:
@@ -61,7 +62,7 @@ def learn_house_rules(network: Network, team: Pool, recalled: Pool, junk: Inputs
             given(rules(logits, hidden), category), target, weight * changed, reduction="sum"
         )
         return (
-            errors + 0.02 * rules.from_scores[changed].square().sum() + 10 * rules.from_hidden[changed].square().sum()
+            errors + 0.02 * rules.from_scores[changed].square().sum() + 50 * rules.from_hidden[changed].square().sum()
         ) / len(team)
 
     for index in range(3):
@@ -86,4 +87,4 @@ def learn_house_rules(network: Network, team: Pool, recalled: Pool, junk: Inputs
         minimise(
             network.branch(index).rules.parameters(), partial(loss, index, logits, hidden, target, weight), steps=60
         )
-    network.thresholds[..., changed] = 0.4
+    network.thresholds[..., changed] = _THRESHOLD

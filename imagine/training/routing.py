@@ -9,11 +9,12 @@ from imagine.features.inputs import Inputs, present
 from imagine.model.labels import Labels
 from imagine.model.network import Network, Output, pick
 from imagine.training.blending import consulted, minimise
-from imagine.training.damage import Pool, damaged, intact
+from imagine.training.damage import Pool, View, damaged, intact
 
 _VIEWS = 8
 _MIDDLE, _BLUR = 0.36, 0.05
 _JUNK_COST = 0.15  # of F1, for reading an input that plainly says nothing: a branch that gets away with it was lucky
+_BOTH_BONUS = 0.006  # for reading both inputs when both are good: the gate needs evidence to ignore one
 _ENTROPY = 0.003  # a lead of this much expected F1 makes a branch e times as likely
 
 
@@ -22,6 +23,13 @@ def branch_f1(network: Network, output: Output, labels: Labels, smooth: bool) ->
     chosen = ((output.scores() - _MIDDLE) / _BLUR).sigmoid() if smooth else network.choose(output).float()
     right, truth = (output.category.argmax(1) == labels.category)[:, None], labels.genres[:, None]
     return right * 2 * (chosen * truth).sum(2) / (chosen.sum(2) + truth.sum(2))
+
+
+def _prior_worth(view: View, detected: Tensor) -> Tensor:
+    """What each branch gains or loses by its inputs, before its answer is looked at."""
+    worth = -_JUNK_COST * ~view._replace(junk=view.junk & detected).sound
+    worth[:, MULTIMODAL] += _BOTH_BONUS * view.sound[:, MULTIMODAL]
+    return worth
 
 
 def fit_gate(network: Network, pool: Pool, junk: Inputs) -> None:
@@ -36,9 +44,7 @@ def fit_gate(network: Network, pool: Pool, junk: Inputs) -> None:
         f1, rows = branch_f1(network, output, view.labels, not published), opinions.allowed[:, MULTIMODAL]
         rows = rows & (f1.amax(1) > 0) if published else rows
         features, allowed = network.gate_features(opinions, output)[rows], opinions.allowed[rows]
-        reward = (f1 - (0 if published else _JUNK_COST) * ~view._replace(junk=view.junk & (opinions.junk > 0)).sound)[
-            rows
-        ]
+        reward = (f1 if published else f1 + _prior_worth(view, opinions.junk > 0))[rows]
 
     def loss() -> Tensor:
         route = network.gate.route(features, allowed)

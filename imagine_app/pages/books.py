@@ -101,7 +101,7 @@ def build(page: Page) -> None:
     changes = [imported, sampled]
     page.on([page.load], _overview, outputs=[progress, category, genre, samples], after=changes)
     page.on(
-        [page.load, listing.click, *(field.input for field in filters)],
+        [page.load, listing.click, *(field.change for field in filters)],
         _browse,
         filters,
         [listing, details],

@@ -88,7 +88,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
 
     page.on([*clicks, details.click], open_book, [key], [row, details, what_if, *controls])
     page.on([reset], close_book, outputs=[row, details, what_if])
-    changes = [row.change, blur.change, cut.change, blurb.input, drop_names.input, branch.input]
+    changes = [row.change, blur.change, cut.change, blurb.change, drop_names.change, branch.change]
     page.on(
         changes,
         try_change,

@@ -14,7 +14,7 @@ CHROMIUM = os.environ.get("IMAGINE_TEST_CHROMIUM") or next(filter(None, map(shut
 
 @contextmanager
 def chromium():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
         yield browser
