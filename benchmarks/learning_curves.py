@@ -24,7 +24,7 @@ from imagine.model.predictor import Model
 from imagine.taxonomy import load_taxonomy
 from imagine.training.pipeline import train
 
-LABELS, POOL, START = (100, 200, 400, 800, 1600), 6000, 150
+LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
 
 
 def curve(model: Model, pool: list[Book], judged: list[Book], by_model: bool) -> list[float]:

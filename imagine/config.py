@@ -73,14 +73,14 @@ class NetworkConfig(Section):
     latent: int = 64
     dropout: float = 0.3
     input_dropout: float = 0.55
-    text_noise: float = Field(default=0.5, description="offsets that the text encoder has seen the training rows")
+    text_noise: float = Field(default=2.2, description="offsets that the text encoder has seen the training rows")
     gate: Literal["evidence", "published"] = "evidence"
 
 
 class PhasesConfig(Section):
     level1_epochs: int = 4
     branch_epochs: int = 16
-    joint_rounds: int = 2
+    joint_rounds: int = 1
     learning_rate: float = 2e-3
     weight_decay: float = 0.5
     batch: int = 256

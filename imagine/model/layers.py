@@ -58,6 +58,12 @@ class Blend(nn.Module):
         mixed = ((self.mean + shift[:, 1:])[..., None] * stacked).sum(1) + shift[:, :1] + self.offset
         return mixed.view_as(opinions[0]) + self.bias
 
+    @torch.no_grad()
+    def rescale(self, factor: float, shift: float) -> None:
+        for weight in self.parameters():
+            weight *= factor
+        self.offset += shift
+
     def penalty(self) -> Tensor:
         return 4 * self.bias.square().sum() + 10 * self.slope.square().sum()
 

@@ -13,6 +13,7 @@ from imagine.model.network import Network, Opinions
 from imagine.training.damage import Pool, View, damaged
 
 _VIEWS = 3
+_LOWEST_CALIBRATED = -3  # a logit; a score of about 0.05
 _REAL_EXAMPLES = 8000
 _REAL_WEIGHT = 2  # taking a real input for junk is the worse mistake
 
@@ -58,6 +59,27 @@ def fit_blends(network: Network, honest: Pool, junk: Inputs) -> None:
         own = Opinions(*(part[rows] for part in opinions))
         if rows.any():
             minimise(network.branch(index).blend.parameters(), partial(genre_loss, index, rows, own))
+
+
+def calibrate(network: Network, honest: Pool, junk: Inputs) -> None:
+    """Rescale each branch on the scores that anyone looks at. The blends' fit is ruled by the many near zero."""
+    opinions, view = consulted(network, damaged(honest.repeat(_VIEWS), junk))
+    with torch.no_grad():
+        output = network.conclude(opinions)
+    category = output.category.argmax(1)
+    held = view.labels.genres * (category == view.labels.category)[:, None]
+
+    def loss(line: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
+        errors = (
+            (((1 + line[0]) * logits + line[1]).sigmoid() - targets).square().sum()
+        )  # a few sure mistakes would rule a log loss
+        return (errors + 10 * line.square().sum()) / max(len(logits), 1)
+
+    for index in range(3):
+        logits, line = given(output.genres[:, index], category), nn.Parameter(held.new_zeros(2))
+        counted = view.sound[:, index, None] & (logits > _LOWEST_CALIBRATED)
+        minimise([line], partial(loss, line, logits[counted], held[counted]))
+        network.branch(index).blend.rescale(1 + line[0].item(), line[1].item())
 
 
 def fit_junk_detectors(network: Network, pool: Pool, junk: Inputs) -> None:

@@ -12,7 +12,7 @@ from imagine.features.pretrained import best_device
 from imagine.model.losses import genre_loss
 from imagine.model.network import Network, parameters_of
 from imagine.progress import track
-from imagine.training.blending import fit_blends, fit_junk_detectors
+from imagine.training.blending import calibrate, fit_blends, fit_junk_detectors
 from imagine.training.damage import Pool, View, damaged, source_blind_weights
 from imagine.training.routing import fit_gate
 
@@ -61,6 +61,7 @@ def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, conf
 
     def fit_above_classifiers() -> None:
         fit_blends(network, honest, junk)
+        calibrate(network, honest, junk)
         fit_gate(network, pool if config.network.gate == "published" else honest, junk)
 
     fit_junk_detectors(network, pool, junk)

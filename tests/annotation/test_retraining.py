@@ -13,7 +13,7 @@ from annotation.retraining.snapshot import Snapshot
 from annotation.store import schema
 from imagine import Book, load_model
 from imagine.model import registry
-from imagine.samples import sample_books
+from imagine.samples import example_books, sample_books
 from tests.support.corpus import PHRASES, made_up_books
 from tests.support.server import wait_for
 from tests.support.team import add_books, add_people, add_person, answer, configure, label_all, rows
@@ -103,10 +103,8 @@ def test_retraining_starts_after_every_n_new_books(sqlite_store):
 
 
 def test_suggestions_the_model_order_and_doubts(store):
-    books = made_up_books(12)
-    add_books(
-        store, [*books[:-1], Book(**vars(books[3]) | {"id": "wrong", "category": "fiction", "genres": ["romance"]})]
-    )
+    wrong = Book(id="wrong", blurb=example_books()[2].blurb, category="fiction", genres=["romance"])
+    add_books(store, [*made_up_books(11), wrong])
     configure(store, queue_order="model")
     scoring.suggest(store)
     assert "mystery" in rows(store, select(schema.suggestion.c.genres).filter_by(book_id=1))[0].genres
