@@ -52,7 +52,8 @@ Store()
 
 def test_a_full_disk_is_told_and_spares_the_earlier_file(cli, tmp_path):
     cli("books", "samples")
-    (out := tmp_path / "books.csv").write_text("earlier")
+    cli("books", "export", "--out", out := tmp_path / "books.csv")
+    out.write_text("earlier")
     program = f"""
 import resource, signal
 from annotation.scheme import open_store
