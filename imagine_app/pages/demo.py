@@ -156,7 +156,15 @@ def _one_book(page: Page) -> None:
     form = [cover, title, blurb, authors, publisher]
     clear.add([*form, answer, isbn])
     page.on([cover.input], _take_cover, [cover], [cover], **_RAW)
-    page.on([run.click, title.submit, authors.submit, publisher.submit], _classify, form, [answer], lane="book", **_RAW)
+    page.on(
+        [run.click, title.submit, authors.submit, publisher.submit],
+        _classify,
+        form,
+        [answer],
+        lane="book",
+        scroll_to_output=True,
+        **_RAW,
+    )
     page.on([examples.click], _example, [], [*form, answer], lane="book", show_progress_on=[answer], **_RAW)
     page.on([isbn.submit], _look_up, [isbn], form, lane="isbn", **_RAW)
     page.on([send.click], _send, form, may=May.LABEL, **_RAW)
