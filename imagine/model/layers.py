@@ -61,8 +61,8 @@ class Blend(nn.Module):
     @torch.no_grad()
     def rescale(self, factor: float, shift: float) -> None:
         for weight in self.parameters():
-            weight *= factor
-        self.offset += shift
+            weight.mul_(factor)
+        self.offset.add_(shift)
 
     def penalty(self) -> Tensor:
         return 4 * self.bias.square().sum() + 10 * self.slope.square().sum()

@@ -84,6 +84,6 @@ def test_import_label_agree_settle_retrain_and_roll_back(browser, home, tmp_path
         expect(admin.locator("#jobs")).to_contain_text("It went live", timeout=600_000)
         assert "Travel" in served()["genres"] and served()["model"] != model.version
         admin.get_by_role("button", name="Roll back").click()
-        expect(admin.locator(".version.chosen h3")).to_contain_text(model.version)
+        expect(admin.locator(".version.chosen h3").first).to_contain_text(model.version)
         assert served()["model"] == model.version
         assert admin.faults == []

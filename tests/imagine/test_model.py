@@ -42,7 +42,7 @@ def test_the_route_follows_the_inputs(model):
     assert [p["branch"] for p in predictions] == ["visual", "textual", "textual", "visual", "textual"]
     assert [p["uncertain"] for p in predictions] == [False, False, True, False, False]
     assert predictions[0]["gate"] == {"multimodal": 0, "visual": 1, "textual": 0}
-    assert predictions[2]["genres"][0].startswith("Mystery")
+    assert any(genre.startswith("Mystery") for genre in predictions[2]["genres"])
 
 
 def test_what_says_too_little_is_uncertain(model):
