@@ -10,7 +10,7 @@ from annotation.store.schema import answer, assignment
 from annotation.votes import Votes
 from imagine.taxonomy import Taxonomy
 
-_CHUNK = 50_000
+_CHUNK = 500  # small enough that the rows are freed before the garbage collector scans them
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,10 @@ class Ballots:
             .order_by(answer.c.id)
         )
         columns: list[list] = [[] for _ in range(5)]
-        for rows in db.execute(query).partitions(_CHUNK):
-            for column, values in zip(columns, zip(*rows, strict=True), strict=True):
-                column += values
+        with db.execute(query) as result:
+            while rows := result.cursor.fetchmany(_CHUNK):  # the driver's plain tuples, which cost less than `Row`s
+                for column, values in zip(columns, zip(*rows, strict=True), strict=True):
+                    column += values
         books, people, labels, created, seconds = columns
         return cls(Votes.of(books, people, labels, taxonomy), np.array(created, float), np.array(seconds, float))
 
