@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,13 @@ def forgetting_and_learning(model: Model, pool: list[Book], unseen: list[Book]) 
 
 
 def speed(books: list[Book]) -> None:
-    """The blurbs are cut short, only so that filling the cache takes minutes and not a quarter of an hour."""
+    """The books share 100 titles and blurbs, so that filling the cache takes seconds; names and labels are their own."""
     with scratch_home():
-        add_books(open_store(), [replace(book, cover=None, blurb=" ".join(book.blurb.split()[:8])) for book in books])
+        shared = (
+            replace(book, cover=None, title=text.title, blurb=text.blurb)
+            for book, text in zip(books, cycle(books[:100]))
+        )
+        add_books(open_store(), shared)
         for cache in ("empty", "filled"):
             print(
                 f"`imagine retrain` on {len(books):,} books, cache {cache}: {seconds(lambda: command(['retrain'], standalone_mode=False)):.0f} s"

@@ -70,7 +70,7 @@ def _supervise(store: Store, job_id: int, process: subprocess.Popen[bytes], lock
         with process:
             while process.poll() is None:
                 with suppress(StoreError):
-                    if status_of(store, job_id).status == "cancelled":
+                    if status_of(store, job_id).status != "running":  # cancelled, or only slow to exit
                         process.kill()
                 time.sleep(0.2)
         with suppress(StoreError), store.write() as db:
