@@ -69,7 +69,7 @@ def load(database: str) -> None:
         store.close()
 
 
-def paint(books: int = 60) -> None:
+def paint(books: int = 40) -> None:
     with scratch_home() as home, Server(home) as server, chromium() as browser:
         store, samples = open_store(), itertools.cycle(sample_books())
         add_books(store, (replace(next(samples), id=str(number)) for number in range(books + 1)))
