@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from annotation import tokens
 from annotation.errors import NotFoundError
-from annotation.policy import ROLES, Person
+from annotation.policy import ROLES
 from annotation.store import Store
 from annotation.store.schema import assignment, person
 from imagine.book import storable
@@ -107,12 +107,6 @@ def set_role(store: Store, name: str, role: str) -> None:
 def set_active(store: Store, name: str, active: bool) -> None:
     """A deactivated person is signed out at once. Their answers stay."""
     _change(store, name, active=active)
-
-
-def person_named(store: Store, name: str) -> Person:
-    with store.read() as db:
-        found = _by_name(db, name)
-    return Person(found.id, found.name, found.role)
 
 
 def _change(store: Store, name: str, **changes: Any) -> None:

@@ -26,7 +26,7 @@ def create_app(services: Services) -> FastAPI:
     app = FastAPI(
         title="IMAGINE", version=version("imagine"), docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"
     )
-    app.state.services, app.state.site = services, build_site(services)
+    app.state.services = services
     handle_errors(app)
     app.add_middleware(Doorman, services=services)
     for router in ROUTERS:
@@ -37,7 +37,7 @@ def create_app(services: Services) -> FastAPI:
     app.mount("/ui", StaticFiles(directory=STATIC))
     return gr.mount_gradio_app(
         app,
-        app.state.site,
+        build_site(services),
         "/",
         theme=THEME,
         root_path=services.public_url or None,

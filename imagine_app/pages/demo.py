@@ -21,11 +21,11 @@ from imagine.errors import InputError
 from imagine.formats.images import MODEL_SIDE, cover_bytes, encode_image, open_cover
 from imagine.formats.rows import Row, typed_book
 from imagine.samples import example_books
+from imagine_app.inspections import MAX_UPLOADED_BOOKS
 from imagine_app.pages.answer import answer_of
 from imagine_app.pages.page import Call, Page, consumed, panel, tell, upload_fields, uploaded_books
 from imagine_app.rendering import data_url, render
 
-MAX_TABLE_BOOKS = 5000
 _RAW: dict[str, Any] = {
     "preprocess": False,
     "postprocess": False,
@@ -109,7 +109,7 @@ def _classify_table(call: Call, table: str | None, covers: str | None, suffix: s
     with consumed(table, covers):
         try:
             source, tally = uploaded_books(table, covers), Tally(problems.append)
-            answers = list(classify(call.services.model(), source, source.at_most(MAX_TABLE_BOOKS), tally))
+            answers = list(classify(call.services.model(), source, source.at_most(MAX_UPLOADED_BOOKS), tally))
         except InputError as error:
             return [render("parts.html:notice", text=str(error), kind="problem"), gr.File(visible=False), None, None]
     with TemporaryDirectory() as folder:
@@ -182,7 +182,7 @@ def _many_books(page: Page) -> None:
         with gr.Column(scale=7, min_width=300):
             result = gr.File(label="Predictions", visible=False, interactive=False)
             summary = panel(
-                render("answer.html:table_waiting", most=MAX_TABLE_BOOKS), min_height=120, elem_id="table-result"
+                render("answer.html:table_waiting", most=MAX_UPLOADED_BOOKS), min_height=120, elem_id="table-result"
             )
     page.on(
         [run.click],

@@ -18,6 +18,8 @@ from imagine_app.api.access import PAGES, person_of
 from imagine_app.rendering import STATIC, render
 from imagine_app.services import Services
 
+_PANEL_SCRIPT = read_text(STATIC / "panel.js")
+
 
 @dataclass(frozen=True)
 class Call:
@@ -32,7 +34,7 @@ class Call:
 
 def panel(value: str = "", **options: Any) -> gr.HTML:
     """Rendered HTML. Its charts are drawn, and a click on a point or on a `data-click` element is its `click` event."""
-    return gr.HTML(value, js_on_load=read_text(STATIC / "panel.js"), apply_default_css=False, **options)
+    return gr.HTML(value, js_on_load=_PANEL_SCRIPT, apply_default_css=False, **options)
 
 
 def tell(message: str) -> None:
@@ -105,7 +107,6 @@ class Page:
             except ImagineError as error:
                 raise gr.Error(escape(str(error)), title="That did not work", print_exception=False) from error
 
-        guarded.may = needed  # type: ignore[attr-defined]
         settings = (
             {"concurrency_id": lane, "concurrency_limit": 1, "show_progress": "full"}
             if lane
