@@ -2,16 +2,15 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from imagine.errors import ModelError
 from imagine.home import home
 from imagine.progress import track
 
-T = TypeVar("T")
+_CHUNK = 256
 
 
 def digest(*parts: str | bytes) -> str:
@@ -28,32 +27,35 @@ class FeatureCache:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or home() / "cache"
 
+    def get(self, encoder: str, keys: Iterable[str]) -> dict[str, bytes]:
+        with self._opened(encoder) as db:
+            return dict(row for key in keys for row in db.execute("SELECT * FROM feature WHERE key = ?", (key,)))
+
+    def put(self, encoder: str, features: Mapping[str, bytes]) -> None:
+        with self._opened(encoder) as db, db:
+            db.executemany("INSERT OR REPLACE INTO feature VALUES (?, ?)", features.items())
+
     def map(
-        self,
-        stage: str,
-        encoder: str,
-        items: Sequence[T],
-        key: Callable[[T], str | bytes],
-        compute: Callable[[list[T]], list[bytes]],
-        chunk: int,
+        self, stage: str, encoder: str, texts: Sequence[str], compute: Callable[[list[str]], list[bytes]]
     ) -> list[bytes]:
-        """`compute(items)`, run only on the items whose `key` this `encoder` has not met."""
+        """`compute(texts)`, run only on those that this `encoder` has not met."""
+        keys = {text: digest(text) for text in texts}
+        found = self.get(encoder, keys.values())
+        missing = [text for text, key in keys.items() if key not in found]
+        starts = range(0, len(missing), _CHUNK)
+        for start in track(starts, stage, len(starts)):
+            batch = missing[start : start + _CHUNK]
+            self.put(encoder, fresh := dict(zip(map(keys.__getitem__, batch), compute(batch), strict=True)))
+            found.update(fresh)
+        return [found[keys[text]] for text in texts]
+
+    @contextmanager
+    def _opened(self, encoder: str) -> Iterator[sqlite3.Connection]:
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self.folder / f"{digest(encoder)}.db"
-        keys = [digest(key(item)) for item in items]
         try:
             with closing(sqlite3.connect(path, timeout=60)) as db:
                 db.execute("CREATE TABLE IF NOT EXISTS feature (key TEXT PRIMARY KEY, value BLOB)")
-                query = "SELECT key, value FROM feature WHERE key = ?"
-                found = dict(row for k in set(keys) for row in db.execute(query, (k,)))
-                missing = list({k: item for k, item in zip(keys, items, strict=True) if k not in found}.items())
-                starts = range(0, len(missing), chunk)
-                for start in track(starts, stage, len(starts)):
-                    batch = dict(missing[start : start + chunk])
-                    fresh = dict(zip(batch, compute(list(batch.values())), strict=True))
-                    with db:
-                        db.executemany("INSERT OR REPLACE INTO feature VALUES (?, ?)", fresh.items())
-                    found.update(fresh)
+                yield db
         except sqlite3.DatabaseError as error:
             raise ModelError(f"The feature cache {path} cannot be used ({error}). It is safe to delete.") from error
-        return [found[k] for k in keys]

@@ -1,15 +1,34 @@
 """A cover's picture as a vector, from a frozen timm or transformers backbone (paper, III-F1)."""
 
 import inspect
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoImageProcessor
 
 from imagine.config import CoverConfig
+from imagine.errors import ModelError
+from imagine.features.looking import Look
+from imagine.features.precision import sped_up
 from imagine.features.pretrained import best_device, load_backbone, locate, revision_of
+
+_GPU_BATCH = 32
+
+
+def _normalisation(folder: Path, network: Any) -> tuple[list[float], list[float]]:
+    """The mean and spread of the pixels that the backbone was trained on."""
+    if timm := getattr(network, "timm_model", None):
+        stated = getattr(network.config, "pretrained_cfg", timm.pretrained_cfg)
+        return stated["mean"], stated["std"]
+    try:
+        stated = json.loads((folder / "preprocessor_config.json").read_bytes())
+        return stated["image_mean"], stated["image_std"]
+    except (OSError, ValueError, KeyError) as error:
+        raise ModelError(f"{folder} needs a preprocessor_config.json with image_mean and image_std.") from error
 
 
 class CoverEncoder:
@@ -17,23 +36,28 @@ class CoverEncoder:
         folder = locate(config)
         self.config = config.model_copy(update={"revision": revision_of(folder) or config.revision})
         self.device = best_device()
-        self.network = load_backbone(folder).requires_grad_(False).to(self.device)
-        processor = AutoImageProcessor.from_pretrained(folder)
-        timm = getattr(processor, "data_config", None)
-        mean, std = (timm["mean"], timm["std"]) if timm else (processor.image_mean, processor.image_std)
+        network = load_backbone(folder).requires_grad_(False)
+        mean, std = _normalisation(folder, network)
         self._mean, self._std = (torch.tensor(v, device=self.device).view(3, 1, 1) for v in (mean, std))
-        any_size = "interpolate_pos_encoding" in inspect.signature(self.network.forward).parameters
+        any_size = "interpolate_pos_encoding" in inspect.signature(network.forward).parameters
         self._options = {"interpolate_pos_encoding": True} if any_size else {}
-
-    def pixels(self, images: Sequence[Image.Image]) -> torch.Tensor:
-        size = (self.config.width, self.config.height)
-        batch = np.stack([np.asarray(image.resize(size, Image.Resampling.BILINEAR)) for image in images])
-        return (torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2) / 255 - self._mean) / self._std
-
-    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        pooled = self.network(pixel_values=pixels, **self._options).pooler_output
-        return torch.nn.functional.normalize(pooled.flatten(1), dim=1)
+        self.network = sped_up(network, self.device)
 
     @torch.no_grad()
-    def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
-        return self.forward(self.pixels(images)).cpu().numpy()
+    def run(self, images: Sequence[Image.Image]) -> Any:
+        """The backbone's output."""
+        size = (self.config.width, self.config.height)
+        batch = np.stack([np.asarray(image.resize(size, Image.Resampling.BILINEAR)) for image in images])
+        pixels = (torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2) / 255 - self._mean) / self._std
+        return self.network(pixel_values=pixels.to(next(self.network.parameters()).dtype), **self._options)
+
+    def encode(self, images: Sequence[Image.Image]) -> torch.Tensor:
+        return torch.nn.functional.normalize(self.run(images).pooler_output.flatten(1).float(), dim=1)
+
+    def look(self, compute: Callable[[list[Image.Image]], torch.Tensor] | None = None, name: str = "") -> Look:
+        """For `look_at`: by default the vectors. On a CPU, covers go one by one, so a table gives what one book gives."""
+        return Look(
+            self.config.model_dump_json() + name,
+            lambda images: [row.tobytes() for row in (compute or self.encode)(images).half().cpu().numpy()],
+            _GPU_BATCH if self.device.type == "cuda" else 1,
+        )

@@ -52,9 +52,11 @@ class Encoded:
 
     @classmethod
     def of(cls, books: Sequence[Book], encoders: Encoders, cache: FeatureCache | None = None) -> "Encoded":
-        covers = encoders.covers([book.cover for book in books], cache)
-        vectors = encoders.text_vectors([book.text for book in books] + [cover.text for cover in covers], cache)
-        return cls(books, covers, vectors[: len(books)], vectors[len(books) :])
+        texts, pictures = [book.text for book in books], [book.cover for book in books]
+        under_way = None if cache else encoders.text.start(texts, beside=2 * sum(map(bool, pictures)))
+        covers = encoders.covers(pictures, cache)
+        cover_text = encoders.text_vectors([cover.text for cover in covers], cache)
+        return cls(books, covers, under_way() if under_way else encoders.text_vectors(texts, cache), cover_text)
 
     def take(self, rows: list[int]) -> "Encoded":
         return Encoded(

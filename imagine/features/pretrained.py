@@ -1,6 +1,7 @@
 """Finding pretrained encoders: in a local folder, in the Hugging Face cache, or by download."""
 
 import os
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,8 @@ from huggingface_hub import snapshot_download
 from imagine.config import EncoderConfig
 from imagine.errors import ModelError
 
-_FILES = [
-    "config.json",
-    "preprocessor_config.json",
-    "*token*.json",
-    "vocab.*",
-    "merges.txt",
-    "spiece.model",
-    "model.safetensors",
-]
+_FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "spiece.model"]
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # XLNet has only the second; it is read as tensors alone
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -34,16 +28,16 @@ def locate(encoder: EncoderConfig) -> Path:
     for folder in (Path(os.environ.get("IMAGINE_ENCODERS", "")) / encoder.name, Path(encoder.name)):
         if (folder / "config.json").is_file():
             return folder
-    for offline in (True, False):
+    for offline, weights in product((True, False), _WEIGHTS):
         try:
             folder = Path(
                 snapshot_download(
-                    encoder.name, revision=encoder.revision, allow_patterns=_FILES, local_files_only=offline
+                    encoder.name, revision=encoder.revision, allow_patterns=[*_FILES, weights], local_files_only=offline
                 )
             )
         except Exception:  # the hub's client raises its own, httpx's and the system's errors alike
             continue
-        if (folder / "model.safetensors").is_file():
+        if (folder / weights).is_file():
             return folder
     raise ModelError(
         f"The encoder {encoder.name} could not be downloaded from huggingface.co. Put its files in "
@@ -62,7 +56,7 @@ def load_backbone(folder: Path) -> Any:
         config = transformers.AutoConfig.from_pretrained(folder)
         config = getattr(config, "vision_config", config)
         return transformers.AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, use_safetensors=True
+            folder, config=config, dtype=torch.float32, weights_only=True
         ).eval()
     except Exception as error:  # transformers and safetensors share no error family
         raise ModelError(f"The encoder in {folder} cannot be loaded: {str(error).splitlines()[0]}") from error

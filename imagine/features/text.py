@@ -4,8 +4,10 @@ The frozen lower layers give the same states in every epoch, so training compute
 each word has absorbed its context, and the upper layers skip the filler words, which halves their cost.
 """
 
+import copy
 import string
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -15,6 +17,7 @@ from transformers import AutoTokenizer
 
 from imagine.config import TextConfig
 from imagine.errors import ModelError
+from imagine.features import lanes
 from imagine.features.pretrained import best_device, load_backbone, locate, revision_of
 
 _FILLER = frozenset(
@@ -51,7 +54,7 @@ class TextEncoder(nn.Module):
         self.width: int = self.network.config.hidden_size
         self._filler = {index for word, index in self.tokenizer.get_vocab().items() if word in _FILLER}
         if config.frozen_layers:
-            if self.network.config.model_type not in {"bert", "roberta", "xlm-roberta"}:
+            if self.network.config.model_type not in {"bert", "mpnet", "roberta", "xlm-roberta"}:
                 raise ModelError(f"{config.name} is not a BERT-like encoder; set text.frozen_layers to 0.")
             self.network.requires_grad_(False)
             self.network.encoder.layer[config.frozen_layers :].requires_grad_(True)
@@ -74,8 +77,8 @@ class TextEncoder(nn.Module):
         states: dict[int, Tensor] = {}
         for batch in like_length_batches([len(ids) for ids in tokens], BATCH_TOKENS):
             ids, mask = self._pad([torch.tensor(tokens[index]) for index in batch])
-            layers = self.network.encoder.layer[: self.config.frozen_layers]
-            hidden = self._run(layers, self.network.embeddings(input_ids=ids), mask).half().cpu()
+            hidden = self._run(slice(self.config.frozen_layers), self.network.embeddings(input_ids=ids), mask)
+            hidden = hidden.half().cpu()
             for row, index in enumerate(batch):
                 states[index] = hidden[row, self.kept(tokens[index])]
         return [states[index] for index in range(len(tokens))]
@@ -85,32 +88,52 @@ class TextEncoder(nn.Module):
         keep_all = len(ids) <= _SHORT or not self.config.drop_filler
         return [position for position, token in enumerate(ids) if keep_all or token not in self._filler]
 
-    def forward(self, states: Sequence[Tensor]) -> Tensor:
-        """The mean of the last layer, from `lower`'s states."""
+    def last_layer(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """From `lower`'s states: each token's last state, and a mask that leaves the padding out."""
         padded, mask = self._pad(states)
         if self.config.frozen_layers:
-            hidden = self._run(self.network.encoder.layer[self.config.frozen_layers :], padded.float(), mask)
-        else:
-            hidden = self.network(input_ids=padded, attention_mask=mask.long()).last_hidden_state
+            return self._run(slice(self.config.frozen_layers, None), padded.float(), mask), mask
+        return self.network(input_ids=padded, attention_mask=mask.long()).last_hidden_state, mask
+
+    def forward(self, states: Sequence[Tensor]) -> Tensor:
+        hidden, mask = self.last_layer(states)
         return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
-    @torch.no_grad()
-    def upper(self, states: Sequence[Tensor]) -> Tensor:
-        vectors = torch.zeros(len(states), self.width)
-        for batch in like_length_batches([len(state) for state in states], BATCH_TOKENS):
-            vectors[batch] = self([states[index] for index in batch]).cpu()
-        return vectors
+    def start(self, texts: Sequence[str], beside: int = 0) -> Callable[[], Tensor]:
+        """Starts on the texts in the lanes. The result waits for their vectors; an empty text's is zeros."""
+        rows = [row for row, text in enumerate(texts) if text]
+        tokens = self.tokenize([texts[row] for row in rows])
+        batches = list(like_length_batches([len(ids) for ids in tokens], BATCH_TOKENS))
+        futures = lanes.start([partial(self._vectors, [tokens[index] for index in batch]) for batch in batches], beside)
 
-    def encode(self, texts: Sequence[str]) -> Tensor:
-        return self.upper(self.lower(self.tokenize(texts)))
+        def finish() -> Tensor:
+            vectors = torch.zeros(len(texts), self.width)
+            for batch, future in zip(batches, futures, strict=True):
+                vectors[[rows[index] for index in batch]] = future.result()
+            return vectors
+
+        return finish
+
+    @torch.no_grad()
+    def token_states(self, texts: Sequence[str]) -> list[Tensor]:
+        """The last layer for each text, without pooling."""
+        states = self.lower(self.tokenize(texts))
+        for batch in like_length_batches([len(state) for state in states], BATCH_TOKENS):
+            for index, hidden, mask in zip(batch, *self.last_layer([states[index] for index in batch]), strict=True):
+                states[index] = hidden[mask].half().cpu()
+        return states
+
+    @torch.no_grad()
+    def _vectors(self, tokens: Sequence[list[int]]) -> Tensor:
+        return self(self.lower(tokens)).cpu()
 
     def _pad(self, rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         padded = pad_sequence(list(rows), batch_first=True)
         mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
         return padded.to(self.device), mask.to(self.device)
 
-    @staticmethod
-    def _run(layers: Sequence[Callable[..., Tensor]], hidden: Tensor, mask: Tensor) -> Tensor:
-        for layer in layers:
-            hidden = layer(hidden, mask[:, None, None, :])
-        return hidden
+    def _run(self, layers: slice, hidden: Tensor, mask: Tensor) -> Tensor:
+        """Through some of the layers, by a view of the encoder that has no others."""
+        part = copy.copy(self.network.encoder)
+        part._modules = {**part._modules, "layer": part.layer[layers]}
+        return part(hidden, attention_mask=torch.where(mask, 0.0, -1e4)[:, None, None, :])[0]

@@ -1,0 +1,55 @@
+"""The number format in which a frozen encoder runs fastest on this processor."""
+
+import os
+
+import torch
+from torch import Tensor, nn
+
+from imagine.errors import InputError
+
+_NARROWEST = 512  # a narrower layer gains less from int8 than the rounding costs
+_WEIGHT_STEPS = 63  # seven bits: without VNNI, sums of two products must fit in 16
+
+
+def best_precision(device: torch.device) -> str:
+    """IMAGINE_PRECISION, or else bf16 where the hardware has it, int8 on other x86 processors, and fp32 on the rest."""
+    if asked := os.environ.get("IMAGINE_PRECISION", "").lower():
+        if asked not in {"fp32", "bf16", "int8"}:
+            raise InputError(f"IMAGINE_PRECISION must be fp32, bf16 or int8, not {asked!r}.")
+        return asked
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
+    has = torch.cpu.get_capabilities()
+    return "bf16" if has.get("amx_bf16") or has.get("avx512_bf16") else "int8" if has.get("avx2") else "fp32"
+
+
+def sped_up(network: nn.Module, device: torch.device) -> nn.Module:
+    precision = best_precision(device)
+    if precision == "int8" and device.type == "cpu":
+        for name in [name for name, layer in network.named_modules() if _worth_rounding(layer)]:
+            network.set_submodule(name, Int8Linear(network.get_submodule(name)))
+    return network.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
+
+
+def _worth_rounding(layer: nn.Module) -> bool:
+    return type(layer) is nn.Linear and min(layer.weight.shape) >= _NARROWEST
+
+
+class Int8Linear(nn.Module):
+    """Each token has a scale of its own. PyTorch's dynamic layer has one for all, which a few huge tokens ruin."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        assert isinstance(layer, nn.Linear)
+        self.scales = layer.weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_STEPS
+        self.packed = torch.ops.onednn.qlinear_prepack((layer.weight / self.scales[:, None]).round().char(), None)
+        self.zeros = torch.zeros(layer.out_features, dtype=torch.long)
+        self.bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach().clone()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        step = torch.maximum(tokens.amax(-1, keepdim=True), -tokens.amin(-1, keepdim=True)).clamp_(min=1e-8) / 127
+        rounded = (tokens / step).add_(128.5).short().byte()  # by way of int16, the cast is vectorised
+        products = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return torch.addcmul(self.bias, products, step, out=products)
