@@ -21,8 +21,8 @@ from imagine.config import Config
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.cache import FeatureCache
 from imagine.model.predictor import Model
+from imagine.recipes.training import Split, train
 from imagine.taxonomy import load_taxonomy
-from imagine.training.pipeline import train
 
 LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
 
@@ -51,7 +51,7 @@ def main(data: str, out: str) -> None:
     random.Random(0).shuffle(books)
     config = Config.model_validate({"text": {"max_tokens": 48, "frozen_layers": 0}, "tuning": {"epochs": 0}})
     with TemporaryDirectory() as folder:
-        train(books[:100], books[100:START], Path(folder), load_taxonomy(), config)
+        train(Split(load_taxonomy(), books[:100], books[100:START]), config, Path(folder))
         start = load_model(folder)
     curves = {name: curve(start, books[START : START + POOL], judged, name == "model") for name in ("random", "model")}
     print("labels", LABELS, "macro-F1", curves)

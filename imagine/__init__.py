@@ -11,15 +11,20 @@ from imagine.book import Book
 from imagine.errors import ImagineError
 
 if TYPE_CHECKING:
-    from imagine.model.predictor import Model
+    from imagine.model.classifier import Classifier
 
 __all__ = ["Book", "ImagineError", "load_model"]
 
 
-def load_model(source: str | PathLike[str] | None = None) -> "Model":
+def load_model(source: str | PathLike[str] | None = None) -> "Classifier":
     """A model by its bundle's folder or its version; by default the live one."""
-    from imagine.model.bundle import read_bundle
-    from imagine.model.predictor import Model
+    from imagine.model.manifest import read_manifest
     from imagine.model.registry import find_bundle
 
-    return Model(read_bundle(find_bundle(source)))
+    if read_manifest(folder := find_bundle(source)).config.baseline:
+        from imagine.recipes.baseline import read_baseline
+
+        return read_baseline(folder)
+    from imagine.model.predictor import read_model
+
+    return read_model(folder)

@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from imagine.errors import InputError, first_problem
 from imagine.files import read_text
@@ -64,7 +64,7 @@ class GraphConfig(Section):
 
 
 class WordsConfig(Section):
-    vocabulary: int = 80_000
+    vocabulary: int = Field(default=80_000, ge=0, description="0 leaves the word model out")
     regularisation: float = Field(default=0.3, description="the linear SVM's C")
 
 
@@ -84,10 +84,52 @@ class PhasesConfig(Section):
     learning_rate: float = 2e-3
     weight_decay: float = 0.5
     batch: int = 256
+    damage: bool = Field(default=True, description="train on books with inputs lost or swapped for junk")
     gate_share: float = Field(default=0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
 
 
+class DataConfig(Section):
+    """Ways to cut the training books, to fit a small machine. A limit of 0 is none."""
+
+    partial: bool = Field(default=True, description="use the partly labelled books")
+    most_books: int = Field(default=0, ge=0, description="of each table; those with a cover are kept first")
+    most_covers: int = Field(default=0, ge=0, description="the other books are read without theirs")
+
+
+Input = Literal[
+    "cover", "cover_patches", "cover_text", "typography", "text", "title_tokens", "words", "word_vectors", "names"
+]
+DesignFeature = Literal["meaning", "font", "ink", "background", "height", "position"]
+
+
+class BaselineConfig(Section):
+    """A system with one path and no gate; see `imagine.recipes`."""
+
+    inputs: tuple[Input, ...] = Field(min_length=1)
+    fusion: Literal["concatenation", "addition", "self-attention", "cross-attention"] = "concatenation"
+    flat: bool = Field(default=False, description="one level of (category, genre) labels")
+    loss: Literal["asymmetric", "bce", "weighted-bce", "cca"] = "asymmetric"
+    classifier: Literal["network", "svm", "knn", "forest"] = "network"
+    threshold_per_genre: bool = False
+    width: int = Field(default=252, gt=0, multiple_of=6)
+    input_dropout: float = 0.3
+    epochs: int = Field(default=12, ge=0, description="the best on the validation table is kept")
+    learning_rate: float = 1e-3
+    design: tuple[DesignFeature, ...] = ("meaning", "font", "ink", "background", "height", "position")
+    fonts: str = Field(default="/usr/share/fonts", description="the folder that the font encoder learns from")
+    font_steps: int = 1500
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.loss == "cca" and (len(self.inputs) != 2 or self.classifier == "network"):
+            raise ValueError("the CCA loss needs two inputs, and a classifier other than the network")
+        if "words" in self.inputs and len(self.inputs) > 1:
+            raise ValueError("the word model is a classifier of its own, and takes no other inputs")
+        return self
+
+
 class Config(Section):
+    recipe: str = "imagine"
     seed: int = 0
     folds: int = Field(default=5, ge=2, description="for the word and name features of training rows")
     cover: CoverConfig = CoverConfig()
@@ -99,13 +141,28 @@ class Config(Section):
     loss: LossConfig = LossConfig()
     tuning: TuningConfig = TuningConfig()
     phases: PhasesConfig = PhasesConfig()
+    data: DataConfig = DataConfig()
+    baseline: BaselineConfig | None = None
 
 
-def load_config(path: Path | None) -> Config:
-    """The defaults, with whatever a TOML file sets."""
+Settings = dict[str, Any]
+
+
+def read_settings(path: Path | None) -> Settings:
     try:
-        return Config.model_validate(tomllib.loads(read_text(path)) if path else {})
+        return tomllib.loads(read_text(path)) if path else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The config is not valid TOML: {error}.") from error
+
+
+def config_of(*layers: Settings) -> Config:
+    """The defaults, with whatever the layers set; the last has the last word."""
+    merged: Settings = {}
+    for layer in layers:
+        for name, value in layer.items():
+            earlier = merged.get(name)
+            merged[name] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
+    try:
+        return Config.model_validate(merged)
     except ValidationError as error:
         raise InputError(f"The config is not valid: {first_problem(error.errors())}.") from error

@@ -129,6 +129,7 @@ def parse_taxonomy(text: str) -> Taxonomy:
         raise InputError(f"The taxonomy is not valid: {first_problem(error.errors())}.") from error
 
 
-def load_taxonomy(path: Path | None = None) -> Taxonomy:
-    """The taxonomy in a file; by default the paper's."""
-    return parse_taxonomy(read_text(path or BUILT_IN / "books.toml"))
+def load_taxonomy(source: str | Path | None = None) -> Taxonomy:
+    """The taxonomy in a file, or an included one by its name; by default the paper's."""
+    included = {path.stem: path for path in BUILT_IN.glob("*.toml")}
+    return parse_taxonomy(read_text(included.get(str(source or "books")) or Path(source or "")))

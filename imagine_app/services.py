@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from annotation.errors import ThrottledError
 from annotation.retraining import jobs
 from annotation.store import Store
-from imagine import load_model
 from imagine.errors import ImagineError
 from imagine.model.registry import live_folder, version_folder
 
@@ -54,9 +53,10 @@ class Services:
 
     @staticmethod
     def _warmed(folder: Path) -> "Model":
+        from imagine.model.predictor import read_model
         from imagine.samples import example_books
 
-        model = load_model(folder)
+        model = read_model(folder)
         model.predict(example_books()[:1])
         return model
 

@@ -6,10 +6,12 @@ from hypothesis import settings
 
 from annotation.scheme import open_store
 from imagine import load_model
+from imagine.features.encoders import cover_encoder
 from imagine.model.registry import SHIPPED
 from imagine.taxonomy import load_taxonomy
 from imagine_app.cli import main
 from tests.support.databases import POSTGRES, postgres_database
+from tests.support.tiny import make_encoders
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -75,3 +77,20 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_encoders(tmp_path_factory):
+    return make_encoders(tmp_path_factory.mktemp("encoders"))
+
+
+@pytest.fixture
+def config_file(tiny_encoders, tmp_path, monkeypatch):
+    """Small settings. While it is in use, the encoders' names lead to tiny ones."""
+    monkeypatch.setenv("IMAGINE_ENCODERS", str(tiny_encoders))
+    cover_encoder.cache_clear()
+    (path := tmp_path / "tiny.toml").write_text(
+        "text.frozen_layers = 1\nocr.side = 64\nnetwork.hidden = 32\ngraph.epochs = 3\nphases.branch_epochs = 6\n"
+    )
+    yield path
+    cover_encoder.cache_clear()

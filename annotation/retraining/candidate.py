@@ -11,13 +11,12 @@ from annotation.ordering import HELD_OUT_SHARE
 from annotation.retraining.jobs import MIN_TRAINING_BOOKS
 from annotation.retraining.snapshot import Entry, Snapshot
 from annotation.store import Store
-from imagine import load_model
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
 from imagine.evaluation.metrics import Truth, label_matrices, label_names
 from imagine.features.cache import FeatureCache
 from imagine.model.bundle import write_bundle
-from imagine.model.predictor import Model
+from imagine.model.predictor import Model, read_model
 from imagine.model.registry import add_bundle
 from imagine.taxonomy import Taxonomy
 from imagine.training.adapting import adapt
@@ -33,7 +32,7 @@ def adapted(parent: Model, entries: Sequence[Entry], taxonomy: Taxonomy, full: b
 
 def retrain(store: Store, full: bool = False) -> dict[str, Any]:
     """Saves the candidate as a version. The result's `better` says whether it should go live."""
-    snapshot, parent = Snapshot.take(store), load_model()
+    snapshot, parent = Snapshot.take(store), read_model()
     learn = [entry for entry in snapshot.entries if not entry.held_out]
     if len(learn) < MIN_TRAINING_BOOKS:
         raise InputError(

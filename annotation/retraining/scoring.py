@@ -11,21 +11,20 @@ from annotation.retraining.snapshot import Snapshot
 from annotation.settings import read_settings
 from annotation.store import Store, schema
 from annotation.store.database import upsert
-from imagine import load_model
 from imagine.book import work_fraction
 from imagine.evaluation.metrics import Truth
 from imagine.features.cache import FeatureCache
+from imagine.model.predictor import read_model
 from imagine.model.registry import first_ancestor, live_folder
 from imagine.readings import Readings
 
-_BATCH = 500
 _FOLDS = 3
 _MIN_TO_ADAPT = 60  # books
 _SURE_OF_CATEGORY, _SURE_YES, _SURE_NO = 0.95, 0.9, 0.02
 
 
 def suggest(store: Store) -> dict[str, Any]:
-    snapshot, model = Snapshot.take(store, labelled_only=False), load_model()
+    snapshot, model = Snapshot.take(store, labelled_only=False), read_model()
     readings = model.examine(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
     worth, rows = usefulness(readings), []
     for row, (entry, category) in enumerate(zip(snapshot.entries, readings.category, strict=True)):
@@ -34,9 +33,7 @@ def suggest(store: Store) -> dict[str, Any]:
             rows.append(
                 {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
             )
-    for start in range(0, len(rows), _BATCH):
-        with store.write() as db:
-            upsert(db, schema.suggestion, rows[start : start + _BATCH], replace=False)
+    store.in_batches(rows, lambda db, batch: upsert(db, schema.suggestion, batch, replace=False))
     with store.read() as db:
         by_model = read_settings(db).queue_order == "model"
     if by_model:
@@ -47,7 +44,7 @@ def suggest(store: Store) -> dict[str, Any]:
 
 def check_labels(store: Store) -> dict[str, Any]:
     """Each book is judged by a model that learned the team's ways from the other books, and never saw this one's labels."""
-    snapshot, root = Snapshot.take(store), load_model(first_ancestor(live_folder()))
+    snapshot, root = Snapshot.take(store), read_model(first_ancestor(live_folder()))
     taxonomy, doubts = snapshot.taxonomy, []
     fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]
     for index in set(fold):

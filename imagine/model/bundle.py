@@ -6,22 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from imagine.errors import InputError, ModelError
 from imagine.features.cache import digest
 from imagine.features.encoders import Encoders
 from imagine.features.names import NameTable
-from imagine.features.text import TextEncoder
 from imagine.features.words import WordModel
 from imagine.files import atomically, file_checksum
 from imagine.model.manifest import Manifest, write_manifest
 from imagine.model.network import Network
-from imagine.model.registry import verified
+from imagine.model.registry import gated, verified
 
 Tensors = dict[str, Tensor]
 
-_TEXT, _HEADS, _MEMORY = "text.safetensors", "heads.safetensors", "memory.safetensors"
+TEXT, HEADS, _MEMORY = "text.safetensors", "heads.safetensors", "memory.safetensors"
 _HALF_FROM = 4096  # numbers; smaller tensors keep full precision
 
 
@@ -54,48 +53,65 @@ def require_free(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Choose a new folder for the model.")
 
 
-def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
+def write_weights(manifest: Manifest, files: Mapping[str, Tensors], folder: Path) -> Manifest:
     """The folder appears whole or not at all. The version is a digest of the weights."""
     require_free(folder)
-    tuned = bundle.encoders.text.tunable() if bundle.encoders.text_identity else {}
+    with atomically(folder) as scratch:
+        scratch.mkdir()
+        checksums = {}
+        for name, tensors in files.items():
+            save_file({key: _compact(tensor) for key, tensor in tensors.items()}, scratch / name)
+            (scratch / name).chmod(0o644)
+            checksums[name] = file_checksum(scratch / name)
+        version = f"{'retrained' if manifest.parent else manifest.config.recipe}-{digest(*checksums.values())[:8]}"
+        manifest = manifest.model_copy(update={"checksums": checksums, "version": version})
+        write_manifest(scratch, manifest)
+    return manifest
+
+
+def read_weights(file: Path) -> Tensors:
+    return {key: _expand(tensor) for key, tensor in load_file(file).items()}
+
+
+def tuned_layers(encoders: Encoders) -> Tensors:
+    return dict(encoders.text.tunable()) if encoders.text_identity else {}
+
+
+def tuned_encoders(folder: Path, manifest: Manifest) -> Encoders:
+    """The pretrained encoders, with the layers that the bundle's training changed."""
+    layers = read_weights(folder / TEXT)
+    encoders = Encoders(manifest.config, manifest.checksums[TEXT] if layers else "")
+    if layers:
+        restore(encoders.text, layers, folder, whole=False)
+    return encoders
+
+
+def restore(module: nn.Module, tensors: Tensors, folder: Path, whole: bool = True) -> None:
+    try:
+        if module.load_state_dict(tensors, strict=whole).unexpected_keys:
+            raise RuntimeError("other layers")
+    except RuntimeError as error:
+        raise ModelError(f"The weights in {folder} do not fit its model.json or its encoders.") from error
+
+
+def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
     heads = (
         prefixed("network", bundle.network.state_dict())
         | prefixed("words", tensors_of(bundle.words))
         | prefixed("names", tensors_of(bundle.names))
     )
-    with atomically(folder) as scratch:
-        scratch.mkdir()
-        checksums = {}
-        for name, tensors in ((_TEXT, tuned), (_HEADS, heads), (_MEMORY, bundle.memory)):
-            save_file({key: _compact(tensor) for key, tensor in tensors.items()}, scratch / name)
-            (scratch / name).chmod(0o644)
-            checksums[name] = file_checksum(scratch / name)
-        version = f"{'retrained' if bundle.manifest.parent else 'imagine'}-{digest(*checksums.values())[:8]}"
-        manifest = bundle.manifest.model_copy(update={"checksums": checksums, "version": version})
-        write_manifest(scratch, manifest)
-    return manifest
+    files = {TEXT: tuned_layers(bundle.encoders), HEADS: heads, _MEMORY: bundle.memory}
+    return write_weights(bundle.manifest, files, folder)
 
 
 def read_bundle(folder: Path) -> Bundle:
-    manifest = verified(folder)
-    text, heads, memory = (
-        {key: _expand(tensor) for key, tensor in load_file(folder / name).items()} for name in (_TEXT, _HEADS, _MEMORY)
-    )
-    encoder, network = (
-        TextEncoder(manifest.config.text),
-        Network(manifest.config.network, manifest.shape, manifest.taxonomy),
-    )
-    try:
-        network.load_state_dict(section("network", heads))
-        if encoder.load_state_dict(text, strict=False).unexpected_keys:
-            raise RuntimeError("the text encoder has other layers")
-    except RuntimeError as error:
-        raise ModelError(
-            f"The weights in {folder} do not fit its model.json or the encoder {encoder.config.name}."
-        ) from error
-    encoders = Encoders(manifest.config, encoder, manifest.checksums[_TEXT] if text else "")
+    manifest = gated(verified(folder))
+    heads, network = read_weights(folder / HEADS), Network(manifest.config.network, manifest.shape, manifest.taxonomy)
+    restore(network, section("network", heads), folder)
     words, names = WordModel(**section("words", heads)), NameTable(**section("names", heads))
-    return Bundle(manifest, encoders, words, names, network.eval(), memory)
+    return Bundle(
+        manifest, tuned_encoders(folder, manifest), words, names, network.eval(), read_weights(folder / _MEMORY)
+    )
 
 
 def _compact(tensor: Tensor) -> Tensor:

@@ -32,6 +32,10 @@ class Labels(NamedTuple):
         """A 0 or 1 for each category, then for each genre."""
         return torch.cat([nn.functional.one_hot(self.category, categories).float(), self.genres], 1)
 
+    def column_weights(self, categories: int, partial_weight: float) -> Tensor:
+        """How much each cell of `columns` counts."""
+        return torch.where(self.partial[:, None] & (self.columns(categories) == 0), partial_weight, 1.0)
+
     def to(self, device: torch.device) -> "Labels":
         return Labels(*(part.to(device) for part in self))
 

@@ -12,14 +12,15 @@ from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
 from imagine.taxonomy import Taxonomy
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no recipes; its other fields are the same
 MANIFEST = "model.json"
 
 
 class Shape(Section):
-    cover: int  # 0 for a model trained without covers
-    text: int
-    graph: int
+    cover: int = 0  # 0 for a model trained without covers
+    text: int = 0
+    graph: int = 0
+    inputs: dict[str, int] = {}  # of a baseline, in place of the three above
     genres: tuple[str, ...]  # the ids that the model was first trained on; retraining may add and drop genres
 
 
@@ -54,4 +55,6 @@ def read_manifest(folder: Path) -> Manifest:
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     with atomically(folder / MANIFEST) as scratch:
-        scratch.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        scratch.write_text(
+            manifest.model_copy(update={"format": FORMAT}).model_dump_json(indent=1) + "\n", encoding="utf-8"
+        )

@@ -61,6 +61,15 @@ def verified(folder: Path) -> Manifest:
     return manifest
 
 
+def gated(manifest: Manifest) -> Manifest:
+    if manifest.config.baseline:
+        raise ModelError(
+            f"{manifest.version} has no gate, so the app cannot serve or retrain it. "
+            "Give its folder to `imagine predict --model` or `imagine evaluate --model`."
+        )
+    return manifest
+
+
 def make_live(version: str) -> None:
     folder, pointer = version_folder(version), models_folder() / "live"
     verified(folder)
@@ -81,7 +90,7 @@ def first_ancestor(folder: Path) -> Path:
 
 def add_bundle(folder: Path) -> str:
     """Copy a bundle in among the versions. The same weights are the same version, and are kept once."""
-    version = verified(folder).version
+    version = gated(verified(folder)).version
     if version not in versions():
         with atomically(models_folder() / version) as scratch:
             shutil.copytree(folder, scratch)

@@ -29,9 +29,9 @@ from imagine.training.damage import Pool, View, damaged
 from imagine.training.graph import fit_graph
 from imagine.training.house_rules import learn_house_rules, taught_genres
 from imagine.training.memory import recall, remembered_junk
-from imagine.training.pipeline import tune_text
 from imagine.training.pools import Material, folds_of
 from imagine.training.routing import fit_gate
+from imagine.training.text_stage import tune_text
 
 _CORPUS_WORTH = 4000  # team books at which they weigh as much as the memory of a large corpus
 _RECALLED, _GATE_BOOKS = 6000, 600

@@ -21,6 +21,21 @@ def gate_slice(books: Sequence[Book], labels: Labels, share: float) -> Tensor:
     return torch.tensor(chosen) & ~labels.partial
 
 
+def fewer(books: Sequence[Book], most: int) -> list[Book]:
+    """At most so many, in their order: those with a cover and a blurb first, and else by a draw that never moves."""
+    ranked = sorted(range(len(books)), key=lambda row: _rank(books[row]))
+    return [books[row] for row in sorted(ranked[: most or None])]
+
+
+def with_fewer_covers(books: Sequence[Book], most: int) -> list[Book]:
+    kept = set(map(id, fewer(books, most)))
+    return [book if id(book) in kept else replace(book, cover=None) for book in books]
+
+
+def _rank(book: Book) -> tuple[bool, bool, float]:
+    return not book.cover, not book.blurb, work_fraction(book, "cut")
+
+
 @dataclass
 class TuningTexts:
     texts: list[str]

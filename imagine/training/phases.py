@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from imagine.config import Config
+from imagine.config import Config, PhasesConfig
 from imagine.features.inputs import Inputs, present
 from imagine.features.pretrained import best_device
 from imagine.model.losses import genre_loss
 from imagine.model.network import Network, parameters_of
 from imagine.progress import track
 from imagine.training.blending import calibrate, fit_blends, fit_junk_detectors
-from imagine.training.damage import Pool, View, damaged, source_blind_weights
+from imagine.training.damage import Pool, View, damaged, intact, source_blind_weights
 from imagine.training.routing import fit_gate
 
 Loss = Callable[[View], Tensor]
@@ -52,7 +52,7 @@ def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, conf
         optimizer = torch.optim.AdamW(parameters, weight_decay=phases.weight_decay, fused=True)
         device = parameters[0].device
         network.train()
-        for pace, view, weight in _batches(stage, pool, junk, network.grid[0], epochs, phases.batch):
+        for pace, view, weight in _batches(stage, pool, junk, network.grid[0], epochs, phases):
             optimizer.param_groups[0]["lr"] = rate * pace
             optimizer.zero_grad()
             (loss(view.to(device)) * weight.to(device)).mean().backward(inputs=parameters)
@@ -80,12 +80,12 @@ def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, conf
 
 
 def _batches(
-    stage: str, pool: Pool, junk: Inputs, categories: int, epochs: int, size: int
+    stage: str, pool: Pool, junk: Inputs, categories: int, epochs: int, config: PhasesConfig
 ) -> Iterator[tuple[float, View, Tensor]]:
     """Freshly damaged batches, each with its share of the peak learning rate and its books' weights."""
-    size = min(size, max(len(pool) // 16, 8))  # a small corpus still gets enough steps
+    size = min(config.batch, max(len(pool) // 16, 8))  # a small corpus still gets enough steps
     for epoch in track(range(epochs), stage, epochs):
-        view = damaged(pool, junk)
+        view = damaged(pool, junk) if config.damage else intact(pool)
         weights, batches = source_blind_weights(view, categories), torch.randperm(len(pool)).split(size)
         for step, rows in enumerate(batches):
             done = (epoch + (step + 0.5) / len(batches)) / epochs

@@ -1,33 +1,28 @@
-"""`imagine train`: labelled books in, a model bundle out. Run again, it goes on where it stopped."""
+"""Training the gated model above its tuned text encoder."""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from imagine.book import Book, Cover
-from imagine.config import Config, TuningConfig
-from imagine.errors import InputError
+from imagine.config import Config
 from imagine.evaluation.metrics import Truth, summary
-from imagine.features.cache import FeatureCache, digest
+from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, Inputs
 from imagine.features.names import NameTable
-from imagine.features.text import TextEncoder
 from imagine.features.words import WordModel, count_words
-from imagine.home import home
-from imagine.model.bundle import Bundle, prefixed, require_free, write_bundle
+from imagine.model.bundle import Bundle, prefixed
 from imagine.model.labels import Labels
 from imagine.model.manifest import Manifest, Shape
 from imagine.model.network import Network, TextHead
 from imagine.model.predictor import Model
 from imagine.progress import track
 from imagine.taxonomy import Taxonomy
-from imagine.training.corpus import gate_slice, tuning_texts
 from imagine.training.damage import Pool
 from imagine.training.graph import fit_graph
 from imagine.training.junk import NOTES, UNSEEN_NOTES, junk_text
@@ -36,10 +31,9 @@ from imagine.training.phases import train_network
 from imagine.training.pictures import artwork_scraps, junk_pictures
 from imagine.training.pools import Material, folds_of
 from imagine.training.routing import choose_thresholds
-from imagine.training.tuning import Examples, fit_head, tune
+from imagine.training.text_stage import Tuned
 from imagine.training.words import fit_words
 
-MIN_BOOKS = 10
 _JUNK = 280
 
 
@@ -60,43 +54,17 @@ class Prepared:
     junk: Inputs
 
 
-def train(
-    books: Sequence[Book],
-    valid: Sequence[Book],
-    out: Path,
-    taxonomy: Taxonomy,
-    config: Config,
-    partial: Sequence[Book] = (),
-) -> Manifest:
-    """In `partial` books a listed genre holds, but a missing one may hold too."""
-    require_free(out)
-    if len(books) + len(partial) < MIN_BOOKS or not valid:
-        raise InputError(
-            f"Training needs at least {MIN_BOOKS} labelled books, and a validation table with at least one."
-        )
-    everything = [*books, *partial]
-    labels = Labels.of(everything, taxonomy, range(len(books), len(everything)))
-    prepared = prepare(everything, labels, valid, taxonomy, config)
-    return write_bundle(assemble(prepared, taxonomy, config), out)
-
-
 def prepare(
-    books: Sequence[Book], labels: Labels, valid: Sequence[Book], taxonomy: Taxonomy, config: Config
+    books: Sequence[Book], labels: Labels, valid: Sequence[Book], taxonomy: Taxonomy, encoders: Encoders, tuned: Tuned
 ) -> Prepared:
-    cache, categories = FeatureCache(), len(taxonomy.categories)
-    encoders = Encoders(config, TextEncoder(config.text))
+    config, cache, categories = encoders.config, FeatureCache(), len(taxonomy.categories)
     covers = encoders.covers([book.cover for book in books], cache)
     cover_width = next((len(cover.vector) for cover in covers if cover.vector is not None), 0)
-    held_out = gate_slice(books, labels, config.phases.gate_share)
-
-    torch.manual_seed(config.seed)
-    head = TextHead(encoders.text.width, categories, len(taxonomy.genres))
-    tuned = tune_text(encoders, head, books, labels, held_out, config, config.tuning)
 
     torch.manual_seed(config.seed)
     fold, targets = folds_of(books, config.folds), labels.columns(categories)
     counts = count_words([book.text for book in books])
-    weights = torch.where(labels.partial[:, None] & (targets == 0), config.loss.partial_weight, 1.0)
+    weights = labels.column_weights(categories, config.loss.partial_weight)
     subsets = [fold != index for index in range(config.folds + 1)]  # the last is every book
     *fold_words, words = (
         fit_words(counts[rows.numpy()], targets[rows], weights[rows], config)
@@ -104,7 +72,7 @@ def prepare(
     )
     graph = fit_graph(books, targets, categories, fold, config)
 
-    pool = Material.of(books, labels, encoders, cache, tuned).pool(cover_width, fold_words, graph.folds, fold)
+    pool = Material.of(books, labels, encoders, cache, tuned.vectors).pool(cover_width, fold_words, graph.folds, fold)
     validation = Material.of(valid, Labels.of(valid, taxonomy), encoders, cache)
     usable = [book.cover for book, cover in zip(books, covers, strict=True) if book.cover and cover.vector is not None]
     junk = encoded_junk(usable, min(_JUNK, max(len(books) // 4, 7)), encoders, config.seed)
@@ -116,13 +84,13 @@ def prepare(
     )
     return Prepared(
         encoders,
-        head,
+        tuned.head,
         words,
         graph.names,
         graph.anchors,
         shape,
         pool,
-        held_out,
+        tuned.held_out,
         validation.pool(cover_width, [words], [graph.names]),
         validation.encoded,
         junk.inputs(cover_width, words, graph.names),
@@ -140,35 +108,6 @@ def encoded_junk(covers: Sequence[Cover], count: int, encoders: Encoders, seed: 
     return Encoded.of(
         [Book(blurb=text, cover=picture) for text, picture in zip_longest(texts, pictures)], encoders, cache
     )
-
-
-def tune_text(
-    encoders: Encoders,
-    head: TextHead,
-    books: Sequence[Book],
-    labels: Labels,
-    held_out: Tensor,
-    config: Config,
-    tuning: TuningConfig,
-) -> dict[str, Tensor]:
-    """Fine-tune the text encoder, or with no epochs fit only its head. Returns the vectors that came of it."""
-    corpus, cache = tuning_texts(books, held_out, config.seed), FeatureCache()
-    own = labels.take(corpus.rows)
-    if not tuning.epochs:
-        fit_head(head, encoders.text_vectors(corpus.texts, cache), own, corpus.junk, config.loss)
-        return {}
-    settings = (part.model_dump_json() for part in (encoders.text.config, tuning, config.loss))
-    run = digest(
-        encoders.text_identity, str(config.seed), *settings, *corpus.texts, *(part.numpy().tobytes() for part in own)
-    )
-    examples = Examples(encoders.lower_states(corpus.texts, cache), own, corpus.weight, corpus.junk)
-    vectors = tune(
-        encoders.text, head, examples, tuning, config.loss, config.seed, home() / "checkpoints" / f"{run}.pt"
-    )
-    encoders.text_identity = digest(
-        *(weight.detach().cpu().numpy().tobytes() for weight in encoders.text.tunable().values())
-    )
-    return dict(zip(corpus.texts, vectors, strict=True))
 
 
 def assemble(prepared: Prepared, taxonomy: Taxonomy, config: Config) -> Bundle:

@@ -42,10 +42,7 @@ class Material:
         """`tuned` has the vectors of texts that fine-tuning already gave."""
         covers = encoders.covers([book.cover for book in books], cache)
         texts = [book.text for book in books] + [title_of(book) for book in books] + [cover.text for cover in covers]
-        vectors = dict(tuned or {})
-        missing = sorted(set(texts) - set(vectors))
-        vectors.update(zip(missing, encoders.text_vectors(missing, cache), strict=True))
-        text, titles, cover_text = torch.stack([vectors[text] for text in texts]).chunk(3)
+        text, titles, cover_text = encoders.text_vectors(texts, cache, tuned).chunk(3)
         return cls(
             Encoded(books, covers, text, cover_text), titles, labels, torch.zeros(len(books), 2, dtype=torch.bool)
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from accelerate.utils import broadcast_object_list
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
@@ -19,6 +20,7 @@ from imagine.model.losses import genre_loss
 from imagine.model.network import TextHead
 from imagine.progress import track
 from imagine.training.blending import minimise
+from imagine.training.processes import add_up, team
 
 _CHECKPOINT_SECONDS = 120
 _WARM_UP = 0.05
@@ -50,6 +52,15 @@ def _steps(lengths: list[int], config: TuningConfig, seed: int) -> list[list[lis
     return steps
 
 
+def _pooled(weights: Sequence[nn.Parameter], vectors: Tensor) -> Tensor:
+    """Each process had some of a step's batches. Afterwards all have the whole step's gradients and vectors."""
+    gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+    add_up([*gradients, vectors])
+    for weight, gradient in zip(weights, gradients, strict=True):
+        weight.grad = gradient
+    return vectors
+
+
 def tune(
     encoder: TextEncoder,
     head: TextHead,
@@ -71,8 +82,9 @@ def tune(
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     parts: dict[str, nn.Module | torch.optim.Optimizer] = {"model": model, "head": head, "optimizer": optimizer}
     vectors, done = torch.zeros(len(examples.states), encoder.width), 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+    found = team().is_main_process and checkpoint.exists()
+    (saved,) = broadcast_object_list([torch.load(checkpoint, map_location="cpu", weights_only=True) if found else None])
+    if saved:
         for name, part in parts.items():
             part.load_state_dict(saved[name])
         vectors, done = saved["vectors"], saved["done"]
@@ -82,16 +94,20 @@ def tune(
         pace = min(done / math.ceil(_WARM_UP * len(steps)), (len(steps) - done + 1) / len(steps))
         for group, rate in zip(optimizer.param_groups, (config.learning_rate, config.head_learning_rate), strict=True):
             group["lr"] = rate * pace
-        for batch in step:
+        rows = [index for batch in step for index in batch]
+        vectors[rows] = 0
+        for batch in step[team().process_index :: team().num_processes]:
             encoded = encoder([examples.states[index] for index in batch])
             vectors[batch] = encoded.detach().cpu()
             labels = examples.labels.take(batch).to(encoder.device)
             junk, weight = examples.junk[batch].to(encoder.device), examples.weight[batch].to(encoder.device)
             ((_loss(head, encoded, labels, junk, loss) * weight).sum() / _TYPICAL_STEP).backward()
+        if team().num_processes > 1:
+            vectors[rows] = _pooled([*model.parameters(), *head.parameters()], vectors[rows])
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         optimizer.step()
         optimizer.zero_grad()
-        if done == len(steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+        if team().is_main_process and (done == len(steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS):
             with atomically(checkpoint) as scratch:
                 torch.save(
                     {name: part.state_dict() for name, part in parts.items()} | {"vectors": vectors, "done": done},

@@ -2,7 +2,7 @@
 
 import click
 
-from imagine_app.cli import books, labels, models, predict, serve, train, upkeep
+from imagine_app.cli import books, labels, models, predict, recipes, serve, train, upkeep
 
 
 @click.group(
@@ -11,6 +11,8 @@ from imagine_app.cli import books, labels, models, predict, serve, train, upkeep
         predict.predict,
         train.train,
         train.evaluate,
+        recipes.recipes,
+        recipes.compare,
         books.books,
         labels.agreement,
         labels.consensus,

@@ -1,5 +1,6 @@
 """`imagine train` and `imagine evaluate`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,10 +21,11 @@ from imagine_app.cli.common import (
 
 if TYPE_CHECKING:
     from imagine import Book
+    from imagine.recipes.training import Split
     from imagine.taxonomy import Taxonomy
 
 
-def _labelled(tables: tuple[Path, ...], taxonomy: "Taxonomy", covers: Path | None = None) -> list["Book"]:
+def labelled(tables: tuple[Path, ...], taxonomy: "Taxonomy", covers: Path | None = None) -> list["Book"]:
     from imagine.formats.books import BookFile, labelled_books
 
     books = []
@@ -59,38 +61,52 @@ def _print_figures(figures: dict[str, Any]) -> None:
             click.echo(f"{heading}: {', '.join(f'{name} {value}' for name, value in values.items())}")
 
 
-@click.command(cls=Command)
-@click.argument("tables", type=INPUT, nargs=-1, required=True)
-@click.option(
-    "--partial",
-    type=INPUT,
-    multiple=True,
-    help="A table whose listed genres hold, but whose missing ones may hold too.",
-)
-@click.option(
-    "--valid", type=INPUT, required=True, help="The table on which scores are calibrated and thresholds chosen."
-)
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new folder for the bundle.")
-@click.option("--taxonomy", type=INPUT, help="A TOML file. By default the 30 book genres.")
-@click.option("--config", type=INPUT, help="A TOML file of encoders and training settings.")
-def train(
-    tables: tuple[Path, ...],
-    partial: tuple[Path, ...],
-    valid: Path,
-    out: Path,
-    taxonomy: Path | None,
-    config: Path | None,
-) -> None:
-    """Train a model on labelled TABLES. If it is interrupted, the same command goes on from its checkpoints."""
-    from imagine.config import load_config
+def split_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.argument("tables", type=INPUT, nargs=-1, required=True),
+        click.option(
+            "--partial",
+            type=INPUT,
+            multiple=True,
+            help="A table whose listed genres hold, but whose missing ones may hold too.",
+        ),
+        click.option(
+            "--valid", type=INPUT, required=True, help="The table on which scores are calibrated and thresholds chosen."
+        ),
+        click.option("--taxonomy", metavar="FILE", help="A TOML file, or books (the default), movies or bookcover30."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def read_split(tables: tuple[Path, ...], partial: tuple[Path, ...], valid: Path, taxonomy: str | None) -> "Split":
     from imagine.taxonomy import load_taxonomy
 
-    labels, settings = load_taxonomy(taxonomy), load_config(config)
-    books, validation, partly_labelled = (_labelled(given, labels) for given in (tables, (valid,), partial))
-    from imagine.training import pipeline
+    labels = load_taxonomy(taxonomy)
+    books = [labelled(given, labels) for given in (tables, (valid,), partial)]
+    from imagine.recipes.training import Split
 
-    manifest = pipeline.train(books, validation, out, labels, settings, partly_labelled)
-    click.echo(f"Saved {manifest.version} in {out}. On {valid.name}:\n")
+    return Split(labels, *books)
+
+
+@click.command(cls=Command)
+@split_options
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new folder for the bundle.")
+@click.option("--recipe", default="imagine", metavar="NAME", help="One of `imagine recipes`.", show_default=True)
+@click.option("--config", type=INPUT, help="A TOML file of encoders and training settings, on top of the recipe's.")
+def train(out: Path, recipe: str, config: Path | None, **tables: Any) -> None:
+    """Train a model on labelled TABLES. If it is interrupted, the same command goes on from its checkpoints."""
+    from imagine.config import read_settings
+    from imagine.recipes.catalogue import recipe_config
+
+    settings, split = recipe_config(recipe, read_settings(config)), read_split(**tables)
+    from imagine.recipes import training
+
+    manifest = training.train(split, settings, out)
+    if not manifest:
+        return
+    click.echo(f"Saved {manifest.version} in {out}. On {tables['valid'].name}:\n")
     _print_figures(manifest.figures["validation"])
 
 
@@ -117,14 +133,17 @@ def evaluate(
     from imagine.evaluation.what_if import damage_curves
     from imagine.features.cache import FeatureCache
     from imagine.model.manifest import write_manifest
+    from imagine.model.predictor import Model, read_model
     from imagine.model.registry import find_bundle
 
     refuse_overwriting(report, table)
-    loaded = load_model(model)
-    books = _labelled((table,), loaded.taxonomy, covers)
+    loaded = read_model(find_bundle(model)) if damage else load_model(model)
+    books = labelled((table,), loaded.taxonomy, covers)
     inspection = Inspection(books, loaded.examine(books, FeatureCache()))
     complete = inspection.complete_books(damage)
-    curves = {"damage": damage_curves(loaded, complete, loaded.taxonomy)} if complete else {}
+    curves = (
+        {"damage": damage_curves(loaded, complete, loaded.taxonomy)} if complete and isinstance(loaded, Model) else {}
+    )
     evaluation = {
         "table": table.name,
         "model": loaded.version,
@@ -132,7 +151,7 @@ def evaluate(
         "views": inspection.views | curves,
     }
     if record:
-        manifest = loaded.bundle.manifest
+        manifest = loaded.manifest
         write_manifest(
             find_bundle(model), manifest.model_copy(update={"figures": manifest.figures | {"evaluation": evaluation}})
         )

@@ -7,14 +7,21 @@ import sys
 from dataclasses import replace
 
 import pytest
+import torch
 
 from imagine import Book, load_model
-from imagine.config import TextConfig
+from imagine.config import CoverConfig, TextConfig
 from imagine.errors import ModelError
 from imagine.features import pretrained
+from imagine.features.cover import CoverEncoder
 from imagine.features.names import author_keys, cover_keys, publisher_keys
+from imagine.features.precision import best_precision
+from imagine.formats.images import open_cover
+from imagine.model.manifest import read_manifest
 from imagine.model.registry import SHIPPED
 from imagine.samples import example_books, sample_books
+from imagine.training.adapting import adapt
+from tests.support.corpus import made_up_books
 
 SPACE, CRIME, COOKING, ROMANCE, JUNK_BLURB, BLANK_COVER = example_books()
 KEYS = {"id", "category", "category_score", "genres", "scores", "branch", "gate", "uncertain", "model"}
@@ -106,7 +113,7 @@ assert imagine.load_model().predict(imagine.samples.example_books()[:1])[0]["gen
 
 
 def test_the_bundle_is_small_and_has_no_pickle():
-    files = list(SHIPPED.iterdir())
+    files = list(SHIPPED.rglob("*.*"))
     assert {file.suffix for file in files} == {".json", ".safetensors", ".md"}
     assert sum(file.stat().st_size for file in files) < 60e6
 
@@ -116,7 +123,7 @@ def test_a_damaged_or_newer_bundle_is_named_so(tmp_path):
     (folder / "heads.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match=r"heads\.safetensors is missing or damaged"):
         load_model(folder)
-    (folder / "model.json").write_text('{"format": 2}')
+    (folder / "model.json").write_text('{"format": 3}')
     with pytest.raises(ModelError, match="newer"):
         load_model(folder)
 
@@ -132,3 +139,32 @@ def test_a_missing_encoder_is_one_line_that_tells_of_local_folders(monkeypatch, 
     (folder / "config.json").touch()
     monkeypatch.setenv("IMAGINE_ENCODERS", str(tmp_path))
     assert pretrained.locate(TextConfig()) == folder
+
+
+def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_and_can_be_retrained(pytestconfig, taxonomy):
+    folder = pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1"
+    assert read_manifest(folder).format == 1
+    stored, model = json.loads(folder.with_suffix(".json").read_text()), load_model(folder)
+    for then, now in zip(stored, model.predict(made_up_books(2, 9)), strict=True):
+        assert (now["genres"], now["scores"]) == (then["genres"], pytest.approx(then["scores"], abs=1e-3))
+    assert adapt(model.bundle, made_up_books(12), [(False, False)] * 12, taxonomy).manifest.parent == model.version
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_a_faster_precision_keeps_a_covers_vector(precision, monkeypatch, needs):
+    needs(torch.cpu.get_capabilities().get("avx2"), "an x86 processor")
+    vectors = []
+    for name in ("fp32", precision):
+        monkeypatch.setenv("IMAGINE_PRECISION", name)
+        vectors.append(CoverEncoder(CoverConfig(width=64, height=96)).encode([open_cover(CRIME.cover)])[0])
+    assert 0.97 < vectors[0] @ vectors[1] < 1 - 1e-6
+
+
+@pytest.mark.parametrize(
+    ("has", "chosen"),
+    [({"avx2": True, "amx_bf16": True}, "bf16"), ({"avx2": True, "avx512_f": True}, "int8"), ({"neon": True}, "fp32")],
+)
+def test_the_precision_suits_the_processor(has, chosen, monkeypatch):
+    monkeypatch.delenv("IMAGINE_PRECISION", raising=False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
+    assert best_precision(torch.device("cpu")) == chosen

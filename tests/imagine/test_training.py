@@ -1,79 +1,33 @@
 """Training from nothing, on tiny encoders with random weights."""
 
 import json
-import random
-from dataclasses import replace
 
 import pytest
 import torch
-import transformers
 
 from imagine import Book, load_model
-from imagine.config import Config, CoverConfig, load_config
+from imagine.config import Config, CoverConfig, config_of, read_settings
 from imagine.errors import InputError, ModelError
 from imagine.features.cache import FeatureCache
 from imagine.features.cover import CoverEncoder
 from imagine.features.names import author_keys
 from imagine.formats.images import open_cover
-from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
 from imagine.model.labels import Labels
 from imagine.progress import listening
+from imagine.recipes import training
 from imagine.samples import example_books
-from imagine.training import pipeline, tuning
+from imagine.training import tuning
 from imagine.training.graph import fit_graph
-
-TOPICS = {
-    ("fiction", "Sci-Fi & Fantasy"): "dragon wizard starship robot",
-    ("fiction", "Romance"): "kiss wedding duke heart",
-    ("non-fiction", "Cookbooks & Food & Wine"): "recipe oven butter soup",
-}
+from tests.support.tiny import TOPICS, corpus, table
 
 
-def corpus(count, seed):
-    rng, covers = random.Random(seed), [example_books()[index].cover for index in (0, 3, 2)]
-    return [
-        Book(
-            id=f"{seed}-{n}",
-            title=f"Book {seed} {n}",
-            blurb=" ".join(rng.choices(words.split(), k=6)),
-            authors=[f"Author {n % 6}"],
-            publisher="Press",
-            cover=covers[n % 3] if n % 2 else None,
-            category=category,
-            genres=[genre],
-        )
-        for n in range(count)
-        for (category, genre), words in [list(TOPICS.items())[n % 3]]
-    ]
-
-
-@pytest.fixture(scope="module")
-def config_file(tmp_path_factory):
-    folder, sizes = (
-        tmp_path_factory.mktemp("encoders"),
-        {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32},
-    )
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *" ".join(TOPICS.values()).split()]
-    torch.manual_seed(0)
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder / "text")
-    transformers.BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(folder / "text")
-    transformers.ViTModel(transformers.ViTConfig(**sizes)).save_pretrained(folder / "cover")
-    (folder / "cover" / "preprocessor_config.json").write_text('{"image_processor_type": "ViTImageProcessor"}')
-    (folder / "config.toml").write_text(
-        f"text = {{ name = '{folder}/text', frozen_layers = 1 }}\ncover.name = '{folder}/cover'\nocr.side = 64\n"
-        "network.hidden = 32\ngraph.epochs = 3\nphases = { branch_epochs = 6, joint_rounds = 1 }\n"
-    )
-    return folder / "config.toml"
-
-
-def table(path, books):
-    write_table(path, BOOK_FIELDS, [book_record(book) for book in books])
-    return path
+def train_on(books, valid, taxonomy, config_file, out):
+    return training.train(training.Split(taxonomy, books, valid), config_of(read_settings(config_file)), out)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(config_file, taxonomy, tmp_path, monkeypatch):
     def train(name):
-        return pipeline.train(corpus(90, 1), corpus(30, 2), tmp_path / name, taxonomy, load_config(config_file))
+        return train_on(corpus(90, 1), corpus(30, 2), taxonomy, config_file, tmp_path / name)
 
     def stop_midway(stage, done, total):
         steps.extend([done] * stage.startswith("Fine-tuning"))
@@ -109,15 +63,6 @@ def test_a_flat_single_label_taxonomy_with_a_frozen_encoder(config_file, cli, tm
     assert figures["top1"] > 90 and figures["top3"] == 100 and figures["mcc"] > 85
 
 
-def test_the_published_gate_can_be_chosen(config_file, taxonomy, tmp_path):
-    config = load_config(config_file)
-    config = config.model_copy(update={"network": config.network.model_copy(update={"gate": "published"})})
-    pipeline.train(corpus(60, 1), corpus(12, 2), tmp_path / "out", taxonomy, config)
-    with_cover, without = load_model(tmp_path / "out").predict([(book := corpus(2, 3)[1]), replace(book, cover=None)])
-    assert min(with_cover["gate"].values()) < max(with_cover["gate"].values())
-    assert without["gate"]["textual"] == 1
-
-
 def test_a_timm_backbone_can_be_named():
     encoder = CoverEncoder(CoverConfig(name="timm/resnet18.a1_in1k"))
     vectors = encoder.encode([open_cover(book.cover) for book in example_books()[:2]])
@@ -137,7 +82,7 @@ def test_a_training_book_never_sees_its_own_labels_in_the_graph(taxonomy):
 def test_the_cache_computes_each_content_once_and_names_its_own_damage(tmp_path):
     def features(items):
         return FeatureCache(tmp_path).map(
-            "", "e", items, str, lambda batch: computed.extend(batch) or [t.encode() for t in batch], 2
+            "", "e", items, lambda batch: computed.extend(batch) or [t.encode() for t in batch]
         )
 
     computed = []

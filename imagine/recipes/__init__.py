@@ -1,0 +1,1 @@
+"""The published systems, made from the product's own parts, for comparison."""

@@ -1,0 +1,36 @@
+"""What the shipped text-design model attends to on one cover, for the demo's typography panel."""
+
+from functools import cache
+from typing import NamedTuple
+
+from imagine.book import Cover
+from imagine.features import lanes
+from imagine.formats.images import open_cover
+from imagine.model.registry import SHIPPED
+from imagine.recipes.baseline import Baseline, read_baseline
+from imagine.recipes.text_design import DesignTransformer
+from imagine.recipes.typography import Word, find_words
+
+
+class WeighedWord(NamedTuple):
+    word: Word
+    share: float  # of the attention on the cover
+    features: dict[str, float]  # shares of the attention on this word
+
+
+@cache
+def _model() -> Baseline:
+    return read_baseline(SHIPPED / "typography")
+
+
+def weigh_words(cover: Cover) -> list[WeighedWord]:
+    sources, transformer = _model().sources, _model().network.readers["typography"]
+    assert isinstance(transformer, DesignTransformer)
+    words = lanes.start([lambda: find_words(sources.encoders.reader, open_cover(cover))])[0].result()
+    if not words:
+        return []
+    shares, features = transformer.weigh(sources.typographer.describe(words))
+    return [
+        WeighedWord(word, share, dict(zip(transformer.features, own, strict=True)))
+        for word, share, own in zip(words, shares.tolist(), features.tolist(), strict=True)
+    ]

@@ -1,0 +1,136 @@
+"""What a baseline reads of books. Each input is a sequence of vectors, which is empty where the book lacks it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from PIL import Image
+from safetensors.torch import load, save
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
+
+from imagine.book import Book
+from imagine.config import BaselineConfig, Input
+from imagine.features.cache import FeatureCache
+from imagine.features.encoders import Encoders
+from imagine.features.looking import Look, halves, look_at
+from imagine.features.names import NameTable, author_keys, publisher_keys
+from imagine.features.words import WordModel, count_words
+from imagine.model.bundle import Tensors, prefixed, section, tensors_of
+from imagine.model.labels import Labels
+from imagine.recipes import bilstm
+from imagine.recipes.fonts import learn_fonts
+from imagine.recipes.typography import Typographer, typography_look, words_of
+from imagine.taxonomy import Taxonomy
+from imagine.training.corpus import title_of
+from imagine.training.graph import fit_graph
+from imagine.training.pools import folds_of
+from imagine.training.words import fit_words
+
+Features = dict[str, list[Tensor]]
+
+FROM_COVER = frozenset({"cover", "cover_patches", "cover_text", "typography"})
+BY_TEXT_ENCODER = frozenset({"cover_text", "text", "title_tokens"})
+NOTHING = torch.empty(0, 0)
+_GRID = 3  # patches along each edge
+
+
+class Sources:
+    def __init__(self, settings: BaselineConfig, encoders: Encoders, learned: Tensors) -> None:
+        self.settings, self.encoders, self.config, self.learned = settings, encoders, encoders.config, learned
+
+    @cached_property
+    def typographer(self) -> Typographer:
+        return Typographer(self.config.text, section("fonts", self.learned))
+
+    @cached_property
+    def _names(self) -> NameTable:
+        return NameTable(**section("names", self.learned))
+
+    def learn(self, books: Sequence[Book], labels: Labels, taxonomy: Taxonomy, tuned: Tensors) -> Features:
+        """Fits whatever the inputs need, and returns the training books' features. `tuned` has texts' vectors."""
+        config, inputs, cache, own = self.config, self.settings.inputs, FeatureCache(), Features()
+        categories, texts = len(taxonomy.categories), [book.text for book in books]
+        if "text" in inputs:
+            own["text"] = _sequences(self.encoders.text_vectors(texts, cache, tuned))
+        if "words" in inputs:
+            weights = labels.column_weights(categories, config.loss.partial_weight)
+            words = fit_words(count_words(texts), labels.columns(categories), weights, config)
+            self.learned |= prefixed("words", tensors_of(words))
+        if "word_vectors" in inputs:
+            self.learned |= prefixed("vocabulary", bilstm.learn_vocabulary(texts, config.seed))
+        if "typography" in inputs:
+            self.learned |= prefixed("fonts", learn_fonts(self.settings, cache))
+        if "names" in inputs:
+            fold = folds_of(books, config.folds)
+            graph = fit_graph(books, labels.columns(categories), categories, fold, config)
+            self.learned |= prefixed("names", tensors_of(graph.names))
+            by_fold = [_name_vectors(books, names) for names in graph.folds]
+            own["names"] = [by_fold[index][row] for row, index in enumerate(fold.tolist())]
+        return own | self.read(books, cache, [name for name in inputs if name not in own])[0]
+
+    def read(
+        self, books: Sequence[Book], cache: FeatureCache | None, inputs: Sequence[Input]
+    ) -> tuple[Features, list[str]]:
+        """The features, and for each book why its cover could not be used."""
+        covers = [book.cover for book in books]
+        pictured = [name for name in inputs if name in FROM_COVER]
+        looks = [self._look(name) for name in pictured] if any(covers) else []
+        seen = look_at(covers if looks else [None] * len(books), looks, cache)
+        features: Features = {name: self._of_fields(name, books, cache) for name in inputs if name not in FROM_COVER}
+        for index, name in enumerate(pictured):
+            features[name] = self._of_covers(name, [b"" if isinstance(it, str) else it[index] for it in seen], cache)
+        return features, [it if isinstance(it, str) else "" for it in seen]
+
+    def _look(self, name: Input) -> Look:
+        if name == "typography":
+            return typography_look(self.encoders.reader)
+        if name == "cover_text":
+            return self.encoders.reader.look()
+        return self.encoders.cover.look() if name == "cover" else self.encoders.cover.look(self._patches, name)
+
+    def _patches(self, images: list[Image.Image]) -> Tensor:
+        states = self.encoders.cover.run(images).last_hidden_state
+        if states.ndim == 4:
+            return adaptive_avg_pool2d(states, _GRID).flatten(2).mT
+        return adaptive_avg_pool1d(states.mT, _GRID**2).mT
+
+    def _of_covers(self, name: Input, blobs: list[bytes], cache: FeatureCache | None) -> list[Tensor]:
+        if name == "cover_text":
+            return _sequences(self.encoders.text_vectors([blob.decode() for blob in blobs], cache))
+        if name == "typography":
+            return [self.typographer.describe(words_of(blob)) if blob else NOTHING for blob in blobs]
+        return [halves(blob).view(1 if name == "cover" else _GRID**2, -1) if blob else NOTHING for blob in blobs]
+
+    def _of_fields(self, name: Input, books: Sequence[Book], cache: FeatureCache | None) -> list[Tensor]:
+        texts = [book.text for book in books]
+        if name == "text":
+            return _sequences(self.encoders.text_vectors(texts, cache))
+        if name == "title_tokens":
+            return self._tokens([title_of(book) for book in books], cache)
+        if name == "word_vectors":
+            return bilstm.word_vectors(texts, section("vocabulary", self.learned))
+        if name == "words":
+            margins = WordModel(**section("words", self.learned)).margins(count_words(texts))[:, :-1]
+            return [row[None] if text else NOTHING for row, text in zip(margins, texts, strict=True)]
+        return _name_vectors(books, self._names)
+
+    def _tokens(self, texts: list[str], cache: FeatureCache | None) -> list[Tensor]:
+        encoder = self.encoders.text
+
+        def compute(batch: list[str]) -> list[bytes]:
+            return [save({"states": states}) for states in encoder.token_states(batch)]
+
+        identity = f"tokens{self.encoders.text_cache_name}"
+        blobs = cache.map("Encoding titles", identity, texts, compute) if cache else compute(texts)
+        return [load(blob)["states"] if text else NOTHING for blob, text in zip(blobs, texts, strict=True)]
+
+
+def _sequences(vectors: Tensor) -> list[Tensor]:
+    return [row[None] if there else NOTHING for row, there in zip(vectors, vectors.any(1).tolist(), strict=True)]
+
+
+def _name_vectors(books: Sequence[Book], names: NameTable) -> list[Tensor]:
+    """The mean embedding of the authors, then the publisher's, without the label counts that the default model adds."""
+    parts = [names.describe(list(map(keys, books))) for keys in (author_keys, publisher_keys)]
+    return _sequences(torch.cat([part[:, : names.vectors.shape[1]] for part in parts], 1))
