@@ -8,8 +8,9 @@ from typing import Any
 
 from imagine.formats.rows import Record, Row
 from imagine.formats.writers import Columns, write_table
-from imagine.model.predictor import Model
 from imagine.progress import track
+from imagine.resuming import Answering
+from imagine.taxonomy import Taxonomy
 
 _COLUMNS: Columns = {
     "id": str,
@@ -40,13 +41,12 @@ class Tally:
 
 
 def classify(
-    model: Model, rows: Iterable[Row], total: int, tally: Tally, branch: str | None = None
+    answering: Answering, taxonomy: Taxonomy, rows: Iterable[Row], total: int, tally: Tally
 ) -> Iterator[tuple[Record, Record]]:
     """For each row, its prediction as a spreadsheet row, and as it is."""
     rows, ahead = tee(rows)
-    headings = {genre.name: genre.bisac for genre in model.taxonomy.genres}
-    answers: Iterator[Record] = model.stream(ahead, branch)
-    for row, answer in track(zip(rows, answers, strict=True), "Classifying", total):
+    headings = {genre.name: genre.bisac for genre in taxonomy.genres}
+    for row, answer in track(zip(rows, answering(ahead), strict=True), "Classifying", total):
         tally.failed += "error" in answer
         tally.classified += "error" not in answer
         if problem := answer.get("error") or answer.get("warning"):

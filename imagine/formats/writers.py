@@ -52,11 +52,15 @@ def json_line(record: Record) -> str:
     return json.dumps(record, ensure_ascii=False) + "\n"
 
 
+def table_suffix(path: Path) -> str:
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"{path.name} must end in one of: {' '.join(TABLE_SUFFIXES)}")
+    return path.suffix.lower()
+
+
 def write_table(path: Path, columns: Columns, records: Iterable[Record], for_excel: bool = True) -> None:
     """`for_excel` starts a CSV with a byte-order mark, without which Excel misreads accents."""
-    suffix = path.suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
-        raise InputError(f"{path.name} must end in one of: {' '.join(TABLE_SUFFIXES)}")
+    suffix = table_suffix(path)
     with atomically(path) as scratch:
         if suffix == ".parquet":
             _write_parquet(scratch, columns, records)

@@ -1,6 +1,8 @@
 """`imagine predict`."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +19,9 @@ from imagine_app.cli.common import (
     refuse_overwriting,
 )
 
+if TYPE_CHECKING:
+    from imagine.formats.rows import Record, Row
+
 
 @click.command(cls=Command)
 @click.argument("table", type=INPUT, required=False)
@@ -31,6 +36,7 @@ from imagine_app.cli.common import (
 @click.option("--publisher", default="")
 @model_option
 @click.option("--branch", type=click.Choice(BRANCHES), help="Override the gate.")
+@click.option("--ray", metavar="ADDRESS", help="Classify a TABLE on a Ray cluster: its head's HOST:PORT, or auto.")
 @json_option
 def predict(
     table: Path | None,
@@ -43,9 +49,13 @@ def predict(
     publisher: str,
     model: str | None,
     branch: str | None,
+    ray: str | None,
     as_json: bool,
 ) -> None:
-    """Tell the genres of a TABLE of books, or of one book from any of its fields."""
+    """Tell the genres of a TABLE of books, or of one book from any of its fields.
+
+    With --out, the same command goes on where an interrupted one stopped.
+    """
     from imagine import load_model
     from imagine.formats.rows import typed_book
 
@@ -53,9 +63,9 @@ def predict(
         if cover or title or blurb or authors or publisher:
             raise click.UsageError("Give a TABLE or one book's fields, not both.")
         refuse_overwriting(out, table)
-        return _predict_table(table, covers, out, model, branch)
-    if out:
-        raise click.UsageError("--out goes with a TABLE. For one book, use --json.")
+        return _predict_table(table, covers, out, model, branch, ray)
+    if out or ray:
+        raise click.UsageError("--out and --ray go with a TABLE. For one book, use --json.")
     book = typed_book(cover, title, blurb, authors, publisher)
     prediction = load_model(model).examine_one(book).forced(branch).predictions()[0]
     if as_json or "error" in prediction:
@@ -69,19 +79,35 @@ def predict(
     )
 
 
-def _predict_table(table: Path, covers: Path | None, out: Path | None, model: str | None, branch: str | None) -> None:
+def _predict_table(
+    table: Path, covers: Path | None, out: Path | None, model: str | None, branch: str | None, ray: str | None
+) -> None:
     from imagine import load_model
     from imagine.bulk import Tally, classify, write_predictions
     from imagine.formats.books import BookFile
-    from imagine.formats.writers import json_line
+    from imagine.formats.writers import json_line, table_suffix
+    from imagine.model.manifest import read_manifest
+    from imagine.model.registry import find_bundle
+    from imagine.resuming import journal_for
 
-    source, tally = BookFile(table, covers), Tally(note)
-    total = sum(1 for _ in source)  # also finds a damaged file before any time is spent on it
-    answers = classify(load_model(model), source, total, tally, branch)
+    def answering(rows: Iterable["Row"]) -> Iterator["Record"]:
+        if not ray:
+            return load_model(folder).stream(rows, branch)
+        from imagine.cluster import answers_on_ray
+
+        return answers_on_ray(ray, folder, branch, rows)
+
     if out:
-        write_predictions(out, answers)
+        table_suffix(out)
+    source, tally, manifest = BookFile(table, covers), Tally(note), read_manifest(folder := find_bundle(model))
+    total = sum(1 for _ in source)  # also finds a damaged file before any time is spent on it
+    if out:
+        with journal_for(out, f"{manifest.version} {branch}") as journal:
+            write_predictions(out, classify(journal.around(answering), manifest.taxonomy, source, total, tally))
+        if journal.reused:
+            note(f"{journal.reused:,} answers were kept from an interrupted run.")
     else:
-        for _, answer in answers:
+        for _, answer in classify(answering, manifest.taxonomy, source, total, tally):
             click.echo(json_line(answer), nl=False)
     note(str(tally))
     if not tally.classified:
