@@ -50,6 +50,11 @@ def list_people(store: Store) -> Sequence[Any]:
         ).all()
 
 
+def has_admin(store: Store) -> bool:
+    with store.read() as db:
+        return bool(_admins(db))
+
+
 def setup_link(store: Store) -> str | None:
     """While the store has no admin, a one-time token that makes one."""
     with store.write() as db:

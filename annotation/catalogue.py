@@ -22,6 +22,7 @@ from imagine.book import Book, plain_text
 from imagine.taxonomy import Taxonomy
 
 PAGE = 20
+_COMMON = 1000  # books
 STATUSES = ("not started", "started", "complete", "disputed", "referred", "ruled", "gold", "no cover")
 
 
@@ -32,14 +33,23 @@ def search_words(text: str) -> list[str]:
     return list(dict.fromkeys(found[:40] for found in re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", joined)))
 
 
-def matching(search: str) -> list[ColumnElement[bool]]:
-    """Books that have, in their title, authors, publisher, ISBN or id, a word that starts with each searched word."""
+def matching(db: Connection, search: str) -> list[ColumnElement[bool]]:
+    """Books that have, in their title, authors, publisher, ISBN or id, a word that starts with each searched word.
+
+    A rare word lists its books. A common one is checked book by book, which soon fills a page however many have it.
+    """
     starts = search_words(search[:200])[:8]
     if search.strip() and not starts:
         return [false()]
+    having = [
+        select(word.c.book_id).where(word.c.word >= start, word.c.word < start + "\U0010ffff") for start in starts
+    ]
+    hits = [
+        db.execute(select(func.count()).select_from(books.limit(_COMMON).subquery())).scalar_one() for books in having
+    ]
     return [
-        book.c.id.in_(select(word.c.book_id).where(word.c.word >= start, word.c.word < start + "\U0010ffff"))
-        for start in starts
+        book.c.id.in_(books) if count == min(hits) < _COMMON else books.where(word.c.book_id == book.c.id).exists()
+        for books, count in zip(having, hits, strict=True)
     ]
 
 
@@ -105,7 +115,7 @@ def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[
         book.c.gold,
         book.c.cover == "",
     )
-    conditions = matching(wanted.search) + [
+    conditions = matching(db, wanted.search) + [
         condition for name, condition in zip(STATUSES, statuses, strict=True) if name == wanted.status
     ]
     if wanted.category:

@@ -76,11 +76,12 @@ def my_labels(store: Store, person_id: int, search: str = "", page: int = 0) -> 
     query = (
         _CARDS.add_columns(*(answer.c[name] for name in _OWN))
         .join(answer, answer.c.id == assignment.c.answer_id)
-        .where(*matching(search))
         .order_by(assignment.c.answer_id.desc())
     )
     with store.read() as db:
-        rows = db.execute(query.offset(page * PAGE).limit(PAGE + 1), {"person": person_id}).all()
+        rows = db.execute(
+            query.where(*matching(db, search)).offset(page * PAGE).limit(PAGE + 1), {"person": person_id}
+        ).all()
     cards = [
         _card(row) | {"answer": {name: getattr(row, name) for name in _OWN} | {"genres": genre_ids(row.genres)}}
         for row in rows[:PAGE]

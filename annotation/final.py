@@ -1,7 +1,9 @@
 """Each book's final labels: its latest ruling, else the consensus of people's answers, else its imported labels."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from annotation.agreement.alpha import SetAgreement
 from annotation.answers import STANDING
 from annotation.ballots import Ballots
 from annotation.consensus import decide
+from annotation.errors import StoreError
 from annotation.scheme import current_taxonomy
 from annotation.settings import recall, remember
 from annotation.store import Store
@@ -20,7 +23,8 @@ from annotation.votes import numbered
 
 Final = tuple[str, str, str, float, float, bool, bool]  # the columns of `final` after the book's id
 
-_WRITE_BATCH = 500
+_viewers = threading.Lock()
+_PATIENCE = 3  # seconds
 _REST = 20  # a view does not recompute until this many times the last computation's length has passed
 
 
@@ -29,27 +33,38 @@ def stamp(db: Connection) -> list[int]:
     return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling)]
 
 
-def refresh(store: Store, for_viewing: bool = False) -> None:
-    """Bring the `final` table up to date, in short transactions so that nobody's save waits."""
+def refresh_for_viewing(store: Store) -> None:
+    """A page waits only a little. On a large store it shows the earlier final labels while the new ones are computed."""
+
+    def when_rested() -> None:
+        with _viewers, suppress(StoreError):  # the page's own query will report it
+            with store.read() as db:
+                last = recall(db, "final", {})
+            if last.get("seconds", 0) <= 1 or time.time() >= last["at"] + _REST * last["seconds"]:
+                refresh(store)
+
+    (thread := threading.Thread(target=when_rested, daemon=True)).start()
+    thread.join(_PATIENCE)
+
+
+def refresh(store: Store) -> None:
+    """Bring the `final` table up to date."""
     with store.read() as db:
-        state, last, started = stamp(db), recall(db, "final", {}), time.time()
-        resting = for_viewing and last.get("seconds", 0) > 1 and started < last["at"] + _REST * last["seconds"]
-        if last.get("stamp") == state or resting:
+        state, started = stamp(db), time.time()
+        if recall(db, "final", {}).get("stamp") == state:
             return
         wanted = dict(_compute(db))
         stored = {row[0]: tuple(row[1:]) for row in db.execute(select(final))}
-    changed = [book_id for book_id in wanted.keys() | stored.keys() if wanted.get(book_id) != stored.get(book_id)]
-    for start in range(0, len(changed), _WRITE_BATCH):
-        with store.write() as db:
-            batch = set(changed[start : start + _WRITE_BATCH])
-            batch -= set(db.scalars(select(ruling.c.book_id).where(ruling.c.id > state[2])))  # ruled on in the meantime
-            upsert(
-                db,
-                final,
-                [dict(zip(final.c.keys(), (key, *wanted[key]), strict=True)) for key in batch if key in wanted],
-            )
-            db.execute(final.delete().where(final.c.book_id.in_(batch - wanted.keys())))
-        time.sleep(0.002)  # lets a waiting writer in
+
+    def write(db: Connection, book_ids: Sequence[int]) -> None:
+        ruled_meanwhile = db.scalars(select(ruling.c.book_id).where(ruling.c.id > state[2]))
+        batch = set(book_ids) - set(ruled_meanwhile)
+        upsert(
+            db, final, [dict(zip(final.c.keys(), (key, *wanted[key]), strict=True)) for key in batch if key in wanted]
+        )
+        db.execute(final.delete().where(final.c.book_id.in_([key for key in batch if key not in wanted])))
+
+    store.in_batches([key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key)], write)
     with store.write() as db:
         remember(db, "final", {"stamp": state, "at": time.time(), "seconds": time.time() - started})
 

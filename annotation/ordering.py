@@ -1,7 +1,6 @@
 """The order of books that nobody has started: as added, at random, or by what the model would learn from them."""
 
 import random
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +13,6 @@ from imagine.book import Book, work_fraction
 from imagine.readings import Readings
 
 HELD_OUT_SHARE = 0.2
-_BATCH = 1000
 
 
 def is_held_out(entry: Book) -> bool:
@@ -45,10 +43,9 @@ def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Gene
 
 def set_ranks(store: Store, ranks: Sequence[tuple[int, float]]) -> None:
     update = book.update().where(book.c.id == bindparam("book"), book.c.rank >= 0).values(rank=bindparam("place"))
-    for start in range(0, len(ranks), _BATCH):
-        with store.write() as db:
-            db.execute(update, [{"book": book_id, "place": place} for book_id, place in ranks[start : start + _BATCH]])
-        time.sleep(0.002)  # lets a waiting writer in
+    store.in_batches(
+        ranks, lambda db, batch: db.execute(update, [{"book": key, "place": place} for key, place in batch])
+    )
 
 
 def reorder(store: Store, settings: Settings) -> None:

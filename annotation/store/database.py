@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -18,6 +19,9 @@ from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError,
 from annotation.errors import StoreError
 from imagine.home import home
 
+T = TypeVar("T")
+
+_BATCH = 500
 _WRITER_LOCK = 0x1A6  # any number; PostgreSQL's advisory locks are per database
 
 
@@ -60,6 +64,13 @@ class Store:
             yield db
             db.commit()
 
+    def in_batches(self, items: Sequence[T], write: Callable[[Connection, Sequence[T]], object]) -> None:
+        """Many rows in short transactions, so that nobody's save waits long."""
+        for start in range(0, len(items), _BATCH):
+            with self.write() as db:
+                write(db, items[start : start + _BATCH])
+            time.sleep(0.002)  # lets a waiting writer in
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -95,7 +106,7 @@ def alembic_config() -> Config:
     return config
 
 
-def upsert(db: Connection, table: Table, rows: list[dict[str, Any]], replace: bool = True) -> None:
+def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]], replace: bool = True) -> None:
     """Insert rows. One that is there already is replaced, or else left as it is."""
     if not rows:
         return

@@ -92,7 +92,7 @@ book = Table(
     _needed("publisher"),
     _needed("isbn"),
     _needed("blurb"),
-    _needed("cover"),  # a file's name in the covers folder, or ""
+    _needed("cover", index=True),  # a file's name in the covers folder, or ""
     _needed("source"),
     _needed("rank", Double, default=0),  # the queue's order
     _needed("answers", Integer, default=0, index=True),  # standing answers, gold checks aside
@@ -108,6 +108,7 @@ word = Table(
     metadata,
     Column("word", String(40).with_variant(String(40, collation="C"), "postgresql"), primary_key=True),
     _ref("book", primary_key=True),
+    Index(None, "book_id", "word"),
     sqlite_with_rowid=False,
 )
 

@@ -51,7 +51,7 @@ def my_labels(
 @router.post("/review/next")
 def next_case(services: Shared, person: Reader, body: CaseRequest) -> dict[str, Any]:
     if body.refresh:
-        final.refresh(services.store, for_viewing=True)
+        final.refresh_for_viewing(services.store)
     return review.next_case(services.store, person, body.queue, body.passed, body.book)
 
 

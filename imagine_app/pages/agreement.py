@@ -44,7 +44,7 @@ def _books(call: Call, shown: tuple[Any, ...] | None) -> list[Any]:
     query: dict[str, Any] = {key: call.data[key] for key in ("view", "first", "second") if key in call.data}
     page = int(call.data.get("page", 0))
     heading, ids = _study(call.services.store, *shown).books_behind(**query)
-    final.refresh(call.services.store, for_viewing=True)
+    final.refresh_for_viewing(call.services.store)
     wanted = Filter(ids=ids[page * PAGE : (page + 1) * PAGE])
     return [
         book_list(

@@ -31,7 +31,7 @@ def _overview(call: Call) -> list[Any]:
 def _browse(call: Call, *filters: str | None) -> list[Any]:
     if "book" in call.data:
         return [gr.skip(), book_details(call)]
-    final.refresh(call.services.store, for_viewing=True)
+    final.refresh_for_viewing(call.services.store)
     search, status, category, genre = (value or "" for value in filters)
     return [book_list(call, catalogue.Filter(search, status, category, genre), int(call.data.get("page", 0))), ""]
 

@@ -10,6 +10,7 @@ from annotation.store import schema
 from annotation.votes import Votes
 from imagine import Book
 from imagine.taxonomy import load_taxonomy
+from tests.support.server import wait_for
 from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, rows
 
 TAXONOMY = load_taxonomy()
@@ -73,3 +74,12 @@ def test_the_most_disputed_book_comes_first(store):
     found = review.next_case(store, reviewer, "disputed")
     assert (found["waiting"]["disputed"], found["case"]["book"]["id"], len(found["case"]["answers"])) == (2, 3, 2)
     assert review.next_case(store, reviewer, "disputed", passed=[3])["case"]["book"]["id"] == 2
+
+
+def test_a_page_does_not_wait_for_a_slow_consensus(sqlite_store, monkeypatch):
+    add_books(sqlite_store, [Book(title="Emma", category="fiction", genres=["romance"])])
+    monkeypatch.setattr(final, "_PATIENCE", 0.05)
+    with sqlite_store.write():  # holds the refresh up
+        final.refresh_for_viewing(sqlite_store)
+        assert rows(sqlite_store, select(schema.final.c.genres)) == []
+    assert wait_for(lambda: rows(sqlite_store, select(schema.final.c.genres))) == [("romance",)]

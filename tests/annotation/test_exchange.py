@@ -183,3 +183,17 @@ def test_work_goes_on_in_a_restored_store(store, tmp_path):
     assert exported(store, tmp_path / "b") == exported(original, tmp_path / "a")
     label_all(store, add_person(store, "Bo")[0], lambda book: answer(book, "teen"))
     assert len(rows(store, select(schema.answer))) == 6
+
+
+def test_common_and_rare_words_find_the_same_books(store):
+    add_books(
+        store,
+        [
+            Book(title=f"{'The' if n % 9 else 'Any'} Theory {n}", publisher="Press" * (n % 7 > 0))
+            for n in range(1, 1400)
+        ],
+    )
+    with store.read() as db:
+        common, mixed = (catalogue.browse(db, catalogue.Filter(search))[0] for search in ("pre the", "pre any"))
+    assert [row.id for row in common] == [n for n in range(1, 24) if n % 7]
+    assert [row.id for row in mixed] == [n for n in range(9, 208, 9) if n % 7]
