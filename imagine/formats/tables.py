@@ -17,6 +17,7 @@ from imagine.formats.rows import Record
 
 MAX_LINE_CHARS = 2**21
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
+_MAX_PACKING = 100  # real sheets shrink 5 to 30 times
 _OVERLONG = "\0overlong"  # stands in for a line that is never held in memory
 _TOO_LONG = TooLargeError(f"The line is longer than the limit of {MAX_LINE_CHARS:,} characters.")
 _HEADER_WITHIN = 30  # rows
@@ -97,6 +98,10 @@ class Table:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
                 raise TooLargeError(
                     f"{self.path.name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB."
+                )
+            if any(entry.file_size > max(2**24, _MAX_PACKING * entry.compress_size) for entry in archive.infolist()):
+                raise TooLargeError(
+                    f"{self.path.name} unpacks to more than the limit of {_MAX_PACKING} times its size."
                 )
         with self.path.open("rb") as file:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets

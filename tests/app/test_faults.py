@@ -102,3 +102,18 @@ def test_two_servers_serve_one_team_through_an_outage_and_a_new_model(shared_dat
             "next"
         ] * 2
     store.close()
+
+
+@pytest.mark.parametrize("moment", ["fsync", "replace"])
+def test_a_model_switch_that_is_killed_leaves_the_earlier_model_live(moment, cli, pytestconfig):
+    version = registry.add_bundle(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1")
+    program = f"""
+import os
+from imagine_app.cli import main
+os.{moment} = lambda *_: os.kill(os.getpid(), 9)
+main(["models", "use", "{version}"])
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    assert registry.live_folder() == registry.SHIPPED
+    cli("models", "use", version)
+    assert registry.live_folder().name == version
