@@ -83,6 +83,16 @@ def _classify(call: Call, *form: Any) -> str:
         return render("parts.html:notice", text=str(error), kind="problem")
 
 
+def _typography(_: Call, value: dict[str, Any] | None) -> str:
+    from imagine.recipes.design_weights import weigh_words
+
+    try:
+        words = weigh_words(cover) if (cover := _cover_of(value)) else []
+    except InputError:  # the answer above has said why
+        return ""
+    return render("typography.html:typography", cover=cover, words=words) if words else ""
+
+
 def _example(call: Call) -> list[Any]:
     book = example_books()[int(call.data["example"])]
     return [*_form(book), _answer(call, book)]
@@ -109,7 +119,8 @@ def _classify_table(call: Call, table: str | None, covers: str | None, suffix: s
     with consumed(table, covers):
         try:
             source, tally = uploaded_books(table, covers), Tally(problems.append)
-            answers = list(classify(call.services.model(), source, source.at_most(MAX_UPLOADED_BOOKS), tally))
+            total, model = source.at_most(MAX_UPLOADED_BOOKS), call.services.model()
+            answers = list(classify(model.stream, model.taxonomy, source, total, tally))
         except InputError as error:
             return [render("parts.html:notice", text=str(error), kind="problem"), gr.File(visible=False), None, None]
     with TemporaryDirectory() as folder:
@@ -153,10 +164,11 @@ def _one_book(page: Page) -> None:
                 )
         with gr.Column(scale=7, min_width=300):
             answer = panel(render("answer.html:waiting"), elem_id="answer", min_height=120)
+            typography = panel(elem_id="typography")
     form = [cover, title, blurb, authors, publisher]
-    clear.add([*form, answer, isbn])
+    clear.add([*form, answer, typography, isbn])
     page.on([cover.input], _take_cover, [cover], [cover], **_RAW)
-    page.on(
+    typed = page.on(
         [run.click, title.submit, authors.submit, publisher.submit],
         _classify,
         form,
@@ -165,7 +177,10 @@ def _one_book(page: Page) -> None:
         scroll_to_output=True,
         **_RAW,
     )
-    page.on([examples.click], _example, [], [*form, answer], lane="book", show_progress_on=[answer], **_RAW)
+    picked = page.on([examples.click], _example, [], [*form, answer], lane="book", show_progress_on=[answer], **_RAW)
+    page.on(
+        [], _typography, [cover], [typography], lane="explain", after=[typed, picked], show_progress="hidden", **_RAW
+    )
     page.on([isbn.submit], _look_up, [isbn], form, lane="isbn", **_RAW)
     page.on([send.click], _send, form, may=May.LABEL, **_RAW)
     page.only_for(May.LABEL, send)

@@ -5,6 +5,7 @@ from typing import Any
 import gradio as gr
 
 from annotation import exposure
+from annotation.accounts import has_admin
 from annotation.catalogue import PAGE
 from annotation.policy import May
 from imagine.branches import BRANCHES
@@ -13,6 +14,7 @@ from imagine.evaluation.comparison import compare
 from imagine.evaluation.metrics import label_matrices, label_names
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import SHIPPED, versions
+from imagine.recipes import results
 from imagine_app.charts.quality import side_by_side
 from imagine_app.charts.report import damage_charts, sections
 from imagine_app.inspections import Inspections, Opened
@@ -78,12 +80,25 @@ def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
     return [side_by_side(found["per_genre"], other, own.readings.version, caption)]
 
 
+def _recipes(call: Call) -> str:
+    known = results.known_results(own=call.may(May.READ) or not has_admin(call.services.store))
+    shown = {title: found | {"shown": list(map(results.cells, found["rows"]))} for title, found in known.items()}
+    return render("inspector.html:recipes", comparisons=shown)
+
+
 def build(page: Page) -> None:
-    inspections = Inspections(page.services)
     page.heading(
         "Inspector",
         "Where the gate sends books, what that is worth, and where the model errs. Click a chart for its books.",
     )
+    with gr.Tab("The gate"):
+        _gate(page)
+    with gr.Tab("Recipes compared"):
+        page.on([page.load], _recipes, outputs=[panel(min_height=200, elem_id="recipes")])
+
+
+def _gate(page: Page) -> None:
+    inspections = Inspections(page.services)
     with gr.Row(equal_height=True):
         source = gr.Dropdown(
             [(name, key) for key, name in _SOURCES.items()], value="recorded", label="Books", scale=3, filterable=False

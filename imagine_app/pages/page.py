@@ -116,7 +116,9 @@ class Page:
         name = f"{self.path or 'demo'}_{handler.__name__.strip('_')}"
         for earlier in after:
             earlier.then(guarded, list(inputs), list(outputs), api_name=f"{name}_again", **settings)
-        return gr.on(list(triggers), guarded, list(inputs), list(outputs), api_name=name, **settings)
+        return (
+            gr.on(list(triggers), guarded, list(inputs), list(outputs), api_name=name, **settings) if triggers else None
+        )
 
     def only_for(self, may: May, *components: Any) -> None:
         """Shows hidden components to those who `may`. This is courtesy: their handlers check for themselves."""

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from imagine.recipes.catalogue import recipes
 from imagine.samples import example_books
 from tests.support.browser import click_point, open_page
 from tests.support.openlibrary import FOUND, MISSING, mock_open_library
@@ -118,3 +119,19 @@ def test_the_inspector_goes_from_a_chart_to_a_book_to_a_what_if(page):
     with page.expect_download() as download:
         page.locator('section[aria-label="Routes"]').get_by_text("CSV").click()
     assert wait_for(download.value.path().read_text).startswith("\ufeffinputs,branch,category,books")
+
+
+def test_the_typography_panel_boxes_and_weighs_the_covers_words(page):
+    page.get_by_role("button", name=CRIME.id).click()
+    expect(page.locator(".typography table")).to_contain_text("MIDNIGHT")
+    weights = page.locator(".typography td:has(.weight)").all_inner_texts()
+    assert page.locator(".boxed span").count() == len(weights) > 2
+    assert sum(int(weight.strip(" %")) for weight in weights) == pytest.approx(100, abs=len(weights) / 2)
+    page.get_by_role("button", name="Blank cover").click()
+    expect(page.locator(".typography")).to_have_count(0)
+
+
+def test_the_inspector_shows_the_recipes_compared(page):
+    page.get_by_role("link", name="Inspector").click()
+    page.get_by_role("tab", name="Recipes compared").click()
+    expect(page.locator("#recipes td:first-child")).to_have_text(list(recipes()))
