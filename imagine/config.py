@@ -92,7 +92,7 @@ class DataConfig(Section):
     """Ways to cut the training books, to fit a small machine. A limit of 0 is none."""
 
     partial: bool = Field(default=True, description="use the partly labelled books")
-    most_books: int = Field(default=0, ge=0, description="of each table; those with a cover are kept first")
+    most_books: int = Field(default=0, ge=0, description="covers first; a quarter as many for validation")
     most_covers: int = Field(default=0, ge=0, description="the other books are read without theirs")
 
 

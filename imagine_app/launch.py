@@ -39,6 +39,7 @@ def launch(host: str, port: int, public_url: str = "") -> None:
                 f"To label books with a team, make the first admin with this one-time link:\n  {join_link(site, token)}",
                 flush=True,
             )
+        sys.setswitchinterval(0.001)  # a request need not wait 5 ms at each step for a thread that loads or predicts
         services.start()
         config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75, timeout_graceful_shutdown=2)
         signal.signal(

@@ -1,10 +1,13 @@
 """What the routes and pages share: the store and the models."""
 
+import ctypes
+import gc
 import logging
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,8 +23,16 @@ if TYPE_CHECKING:
 
 MAX_WAITING = 16  # predictions; more are turned away, so that annotators' saves always find a thread
 _UPKEEP_SECONDS = 10
+_HEAD_START = 1.5  # seconds, for the first page: importing PyTorch holds every other thread up
 
 log = logging.getLogger("imagine")
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what the encoders have freed, a tenth of the server's size, until it is asked."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class Services:
@@ -58,11 +69,15 @@ class Services:
 
         model = read_model(folder)
         model.predict(example_books()[:1])
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()  # a collection that walked the libraries would stall every request for half a second
         return model
 
     def _upkeep(self) -> None:
         """Keeps the live model loaded, and starts the jobs that the settings ask for."""
         told = None
+        time.sleep(_HEAD_START)
         while True:
             try:
                 self.model()
@@ -74,4 +89,5 @@ class Services:
                 jobs.start_what_is_due(self.store)
             except (ImagineError, OSError) as error:
                 log.error(error)
+            _give_back_memory()
             time.sleep(_UPKEEP_SECONDS)

@@ -1,6 +1,6 @@
 """The encoders, and what they make of many books, with or without the feature cache."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache as once
 from functools import cached_property
@@ -51,8 +51,18 @@ class Encoders:
     def reader(self) -> CoverReader:
         return cover_reader(self.config.ocr)
 
-    def covers(self, covers: Sequence[Cover | None], cache: FeatureCache | None = None) -> list[CoverFeatures]:
-        looks = [self.cover.look(), self.reader.look()] if any(covers) else []
+    def covers(
+        self,
+        covers: Sequence[Cover | None],
+        cache: FeatureCache | None = None,
+        on_text: Callable[[list[str]], object] = lambda _: None,
+    ) -> list[CoverFeatures]:
+        """`on_text` gets the covers' texts as soon as they are read."""
+
+        def tell(blobs: list[bytes]) -> None:
+            on_text([blob.decode() for blob in blobs])
+
+        looks = [self.cover.look(), self.reader.look()._replace(then=tell)] if any(covers) else []
         return [
             CoverFeatures(problem=seen)
             if isinstance(seen, str)

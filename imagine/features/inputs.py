@@ -52,11 +52,18 @@ class Encoded:
 
     @classmethod
     def of(cls, books: Sequence[Book], encoders: Encoders, cache: FeatureCache | None = None) -> "Encoded":
-        texts, pictures = [book.text for book in books], [book.cover for book in books]
-        under_way = None if cache else encoders.text.start(texts, beside=2 * sum(map(bool, pictures)))
-        covers = encoders.covers(pictures, cache)
-        cover_text = encoders.text_vectors([cover.text for cover in covers], cache)
-        return cls(books, covers, under_way() if under_way else encoders.text_vectors(texts, cache), cover_text)
+        """Without a cache, someone is waiting: each text then starts in the lanes as soon as it is known."""
+        pictures, started = [book.cover for book in books], []
+
+        def start(texts: list[str]) -> None:
+            if not cache:
+                started.append((texts, encoders.text.start(texts, beside=2 * sum(map(bool, pictures)))))
+
+        start(texts := [book.text for book in books])
+        covers = encoders.covers(pictures, cache, start)
+        known = {text: vector for some, finish in started for text, vector in zip(some, finish(), strict=True)}
+        vectors = encoders.text_vectors(texts + [cover.text for cover in covers], cache, known)
+        return cls(books, covers, vectors[: len(books)], vectors[len(books) :])
 
     def take(self, rows: list[int]) -> "Encoded":
         return Encoded(

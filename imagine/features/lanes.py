@@ -1,5 +1,7 @@
 """One worker for each core. Encoders that run side by side, a core each, beat encoders that take turns on all cores."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -10,7 +12,17 @@ T = TypeVar("T")
 
 _CORES = torch.get_num_threads()
 _FEW = max(_CORES, 2)
-_quick, _bulk = ThreadPoolExecutor(_CORES), ThreadPoolExecutor(_CORES)  # one book does not queue behind a table
+_NICENESS = 5
+
+
+def _give_way() -> None:
+    """To the threads that save annotators' answers. Only on Linux has a thread a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
+
+
+# Two sets, so that one book does not queue behind a table.
+_quick, _bulk = (ThreadPoolExecutor(_CORES, initializer=_give_way) for _ in range(2))
 
 
 def start(tasks: Sequence[Callable[[], T]], beside: int = 0) -> list[Future[T]]:

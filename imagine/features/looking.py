@@ -21,6 +21,7 @@ class Look(NamedTuple):
     identity: str  # names it in the cache
     compute: Callable[[list[Image.Image]], list[bytes]]
     batch: int = 1
+    then: Callable[[list[bytes]], object] | None = None  # gets the blobs while earlier looks are still at work
 
 
 Seen = list[bytes] | str  # what each look gave, or why the cover cannot be used ("" where there is none)
@@ -72,14 +73,17 @@ def _look(
         else:
             images[key] = decoded
 
-    batches = []
-    for look, blobs in zip(looks, known, strict=True):
+    jobs = []
+    for index, (look, blobs) in enumerate(zip(looks, known, strict=True)):
         missing = [key for key in images if key not in blobs]
-        batches += [(look, blobs, missing[start : start + look.batch]) for start in range(0, len(missing), look.batch)]
-    futures = lanes.start([partial(look.compute, [images[key] for key in keys]) for look, _, keys in batches])
-    for (_, blobs, keys), result in zip(batches, futures, strict=True):
-        blobs.update(zip(keys, result.result(), strict=True))
-    if cache and images:
-        for look, blobs in zip(looks, known, strict=True):
-            cache.put(look.identity, blobs)
+        jobs += [(index, missing[start : start + look.batch]) for start in range(0, len(missing), look.batch)]
+    futures = lanes.start([partial(looks[index].compute, [images[key] for key in keys]) for index, keys in jobs])
+    for index, look in reversed(list(enumerate(looks))):
+        for (owner, keys), result in zip(jobs, futures, strict=True):
+            if owner == index:
+                known[index].update(zip(keys, result.result(), strict=True))
+        if cache and images:
+            cache.put(look.identity, known[index])
+        if look.then:
+            look.then(list(known[index].values()))
     return {key: problems.get(key) or [blobs[key] for blobs in known] for key in files}

@@ -28,6 +28,8 @@ def sped_up(network: nn.Module, device: torch.device) -> nn.Module:
     if precision == "int8" and device.type == "cpu":
         for name in [name for name, layer in network.named_modules() if _worth_rounding(layer)]:
             network.set_submodule(name, Int8Linear(network.get_submodule(name)))
+        for weight in network.parameters():  # lets go of the mapped file, and of the float weights in it
+            weight.data = weight.data.clone()
     return network.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
 
 

@@ -27,7 +27,11 @@ class WordModel:
     bias: Tensor
 
     def tfidf(self, counts: csr_matrix) -> csr_matrix:
-        kept = counts[:, self.columns.numpy()]
+        columns = self.columns.numpy()  # they are sorted; slicing by them would walk all two million hashes
+        places = np.searchsorted(columns, counts.indices)
+        found = np.append(columns, -1)[places] == counts.indices
+        starts = np.append(0, found.cumsum())[counts.indptr]
+        kept = csr_matrix((counts.data[found], places[found], starts), shape=(counts.shape[0], len(columns)))
         kept.data = (1 + np.log(kept.data)) * self.idf.numpy()[kept.indices]
         return normalize(kept, copy=False) if min(kept.shape) else kept
 

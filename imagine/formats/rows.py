@@ -12,7 +12,7 @@ from stdnum import isbn as isbn_rules
 
 from imagine.book import NOTHING_TO_READ, Book, Cover
 from imagine.errors import InputError
-from imagine.formats.images import open_cover
+from imagine.formats.images import encode_image, open_cover
 
 Record = Mapping[str, Any]
 FindCover = Callable[[str, Sequence[str]], Cover | None]  # a cover's stated path, and the names it may go by otherwise
@@ -114,8 +114,8 @@ def typed_book(cover: Cover | None, title: str, blurb: str, authors: Sequence[st
         authors=[name for text in authors for name in split_authors(text)],
         publisher=publisher,
     )
-    if cover is not None:
-        open_cover(cover, side=64)
+    if cover is not None:  # decoded only here: a phone's photo takes longer than the model
+        return replace(book, cover=encode_image(open_cover(cover), "BMP"))
     if book.is_empty:
         raise InputError(NOTHING_TO_READ)
     return book

@@ -35,7 +35,8 @@ def train(split: Split, config: Config, out: Path) -> Manifest | None:
     """Run again, it goes on where it stopped. Of several processes, all but the first help to fine-tune and return None."""
     require_free(out)
     partial = split.partial if config.data.partial else ()
-    books, partial, valid = (fewer(table, config.data.most_books) for table in (split.books, partial, split.valid))
+    most = config.data.most_books
+    books, partial, valid = fewer(split.books, most), fewer(partial, most), fewer(split.valid, most // 4)
     if len(everything := books + partial) < MIN_BOOKS or not valid:
         raise InputError(
             f"Training needs at least {MIN_BOOKS} labelled books, and a validation table with at least one."

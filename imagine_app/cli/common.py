@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import gc
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ class Command(click.Command):
     """Reports what a user can cure as one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(50_000)  # at the default, collecting takes a fifth of the time that the libraries need to load
         try:
             return super().invoke(ctx)
         except ImagineError as error:

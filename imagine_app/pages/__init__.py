@@ -8,6 +8,7 @@ from imagine_app.pages.page import Page
 from imagine_app.services import Services
 
 _BUILDERS = {
+    "": demo.build,
     "label": screens.build_label,
     "review": screens.build_review,
     "books": books.build,
@@ -20,9 +21,11 @@ _KEEP_FILES = (60, 900)  # seconds: how often to look for uploads and results th
 
 
 def build_site(services: Services) -> gr.Blocks:
-    with gr.Blocks(title="IMAGINE", analytics_enabled=False, delete_cache=_KEEP_FILES, fill_width=True) as site:
-        demo.build(Page(site, services, ""))
-    for path, build in _BUILDERS.items():
-        with site.route(PAGES[path][0], path, show_in_navbar=False):
+    site = gr.Blocks(title="IMAGINE", analytics_enabled=False, delete_cache=_KEEP_FILES, fill_width=True)
+    for path in filter(None, _BUILDERS):
+        site.route(PAGES[path][0], path, show_in_navbar=False)
+    with site:  # once for all pages: Gradio builds a whole app at the end of each such block
+        for path, build in _BUILDERS.items():
+            site.current_page = path
             build(Page(site, services, path))
     return site.queue(max_size=200, api_open=False)

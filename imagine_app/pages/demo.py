@@ -107,7 +107,9 @@ def _look_up(_: Call, isbn: str | None) -> list[Any]:
 
 
 def _send(call: Call, *form: Any) -> None:
-    report = import_books(call.services.store, [Row(1, _book(*form), numbered=True)], "demo", first_in_queue=True)
+    book = _book(*form)
+    book = replace(book, cover=encode_image(open_cover(book.cover))) if book.cover else book
+    report = import_books(call.services.store, [Row(1, book, numbered=True)], "demo", first_in_queue=True)
     exposure.saw(call.services.store, call.person, [report.last_book])  # the sender has seen the model's answer
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
 

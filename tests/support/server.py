@@ -42,7 +42,7 @@ class Server:
     def health(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/api/health").status_code
+            return httpx.get(f"{self.url}/api/health", verify=False).status_code  # plain HTTP: no certificates to load
 
     def wait_for_model(self):
         wait_for(lambda: self.health() == 200, 900)  # the first run downloads the encoders
