@@ -131,5 +131,5 @@ def parse_taxonomy(text: str) -> Taxonomy:
 
 def load_taxonomy(source: str | Path | None = None) -> Taxonomy:
     """The taxonomy in a file, or an included one by its name; by default the paper's."""
-    included = {path.stem: path for path in BUILT_IN.glob("*.toml")}
-    return parse_taxonomy(read_text(included.get(str(source or "books")) or Path(source or "")))
+    path, included = Path(source or BUILT_IN / "books.toml"), {file.stem: file for file in BUILT_IN.glob("*.toml")}
+    return parse_taxonomy(read_text(path if path.is_file() else included.get(str(source), path)))

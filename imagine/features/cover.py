@@ -14,7 +14,7 @@ from imagine.config import CoverConfig
 from imagine.errors import ModelError
 from imagine.features.looking import Look
 from imagine.features.precision import sped_up
-from imagine.features.pretrained import best_device, load_backbone, locate, revision_of
+from imagine.features.pretrained import best_device, load_backbone, locate, pinned
 
 _GPU_BATCH = 32
 
@@ -34,7 +34,7 @@ def _normalisation(folder: Path, network: Any) -> tuple[list[float], list[float]
 class CoverEncoder:
     def __init__(self, config: CoverConfig) -> None:
         folder = locate(config)
-        self.config = config.model_copy(update={"revision": revision_of(folder) or config.revision})
+        self.config = pinned(config, folder)
         self.device = best_device()
         network = load_backbone(folder).requires_grad_(False)
         mean, std = _normalisation(folder, network)

@@ -3,7 +3,7 @@
 import os
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
@@ -11,6 +11,8 @@ from huggingface_hub import snapshot_download
 
 from imagine.config import EncoderConfig
 from imagine.errors import ModelError
+
+E = TypeVar("E", bound=EncoderConfig)
 
 _FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "spiece.model"]
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # XLNet has only the second; it is read as tensors alone
@@ -45,9 +47,9 @@ def locate(encoder: EncoderConfig) -> Path:
     )
 
 
-def revision_of(folder: Path) -> str | None:
-    """The commit of a folder in the Hugging Face cache."""
-    return folder.name if folder.parent.name == "snapshots" else None
+def pinned(encoder: E, folder: Path) -> E:
+    """With the commit of its folder, if that is in the Hugging Face cache."""
+    return encoder.model_copy(update={"revision": folder.name}) if folder.parent.name == "snapshots" else encoder
 
 
 def load_backbone(folder: Path) -> Any:

@@ -18,7 +18,7 @@ from transformers import AutoTokenizer
 from imagine.config import TextConfig
 from imagine.errors import ModelError
 from imagine.features import lanes
-from imagine.features.pretrained import best_device, load_backbone, locate, revision_of
+from imagine.features.pretrained import best_device, load_backbone, locate, pinned
 
 _FILLER = frozenset(
     """a an the and or but nor so as if than then that which who whom whose when where while what
@@ -47,7 +47,7 @@ class TextEncoder(nn.Module):
     def __init__(self, config: TextConfig) -> None:
         super().__init__()
         folder = locate(config)
-        self.config = config.model_copy(update={"revision": revision_of(folder) or config.revision})
+        self.config = pinned(config, folder)
         self.device = best_device()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
         self.network = load_backbone(folder).to(self.device)

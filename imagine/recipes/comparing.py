@@ -19,7 +19,7 @@ from imagine.model.classifier import Classifier
 from imagine.model.manifest import MANIFEST, read_manifest
 from imagine.recipes.catalogue import recipes
 from imagine.recipes.results import Result
-from imagine.recipes.sources import BY_TEXT_ENCODER
+from imagine.recipes.sources import BY_COVER_ENCODER, BY_TEXT_ENCODER
 from imagine.recipes.training import Split, train
 from imagine.training.processes import team
 
@@ -107,7 +107,7 @@ def _encoders(config: Config) -> str:
     cover, text = (Path(encoder.name).name for encoder in (config.cover, config.text))
     cut = f", on {config.data.most_covers:,} covers" if config.data.most_covers else ""
     used = {
-        f"{cover} (frozen{cut})": inputs & {"cover", "cover_patches"},
+        f"{cover} (frozen{cut})": inputs & BY_COVER_ENCODER,
         f"{text} ({'tuned' if config.tuning.epochs else 'frozen'})": inputs & BY_TEXT_ENCODER,
         f"{text} (word embeddings)": inputs & {"typography"},
     }

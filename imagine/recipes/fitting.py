@@ -53,7 +53,7 @@ def fit_baseline(
         sources.learned |= prefixed("estimator", _learn_estimator(network, features, labels, config))
 
     shape = Shape(inputs=widths, genres=tuple(genre.id for genre in taxonomy.genres))
-    manifest = Manifest(books=len(labels.category), config=config, taxonomy=taxonomy, shape=shape)
+    manifest = Manifest(books=len(labels.category), config=sources.pinned_config(), taxonomy=taxonomy, shape=shape)
     model = Baseline(manifest, sources, network.cpu())
     network.thresholds = _thresholds(
         logits_of(network, validation[0]), validation[1], taxonomy, settings.threshold_per_genre

@@ -42,11 +42,19 @@ def cells(row: Result) -> dict[str, str]:
         **{name: text if 2 * row["answered"] > row["books"] else "–" for name, text in overall.items()},
         "complete books": bounded("complete_f1", "complete_interval") + spread,
         "against the first": bounded("gain", "gain_interval", "+"),
-        "ms a book": f"{row['ms_per_book']:.0f}",
+        "a book takes": f"{row['ms_per_book']:.0f} ms",
         "trained on": f"{row['trained_on']:,}",
         "encoders": row["encoders"] or "none",
         "published": row["published"] or "–",
     }
+
+
+def numbers(row: Result) -> Result:
+    """A result for a spreadsheet: each interval as two columns."""
+    flat: Result = {}
+    for name, value in row.items():
+        flat |= {f"{name}_low": value[0], f"{name}_high": value[1]} if isinstance(value, list) else {name: value}
+    return flat
 
 
 def markdown(rows: Sequence[Result]) -> str:

@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
 from imagine.book import Book
-from imagine.config import BaselineConfig, Input
+from imagine.config import BaselineConfig, Config, Input
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.looking import Look, halves, look_at
 from imagine.features.names import NameTable, author_keys, publisher_keys
+from imagine.features.pretrained import locate, pinned
 from imagine.features.words import WordModel, count_words
 from imagine.model.bundle import Tensors, prefixed, section, tensors_of
 from imagine.model.labels import Labels
@@ -31,6 +32,7 @@ Features = dict[str, list[Tensor]]
 
 FROM_COVER = frozenset({"cover", "cover_patches", "cover_text", "typography"})
 BY_TEXT_ENCODER = frozenset({"cover_text", "text", "title_tokens"})
+BY_COVER_ENCODER = frozenset({"cover", "cover_patches"})
 NOTHING = torch.empty(0, 0)
 _GRID = 3  # patches along each edge
 
@@ -46,6 +48,12 @@ class Sources:
     @cached_property
     def _names(self) -> NameTable:
         return NameTable(**section("names", self.learned))
+
+    def pinned_config(self) -> Config:
+        """With the revisions of the encoders that the inputs use."""
+        users = {"cover": BY_COVER_ENCODER, "text": BY_TEXT_ENCODER | {"typography"}}
+        used = {name: getattr(self.config, name) for name in users if users[name].intersection(self.settings.inputs)}
+        return self.config.model_copy(update={name: pinned(own, locate(own)) for name, own in used.items()})
 
     def learn(self, books: Sequence[Book], labels: Labels, taxonomy: Taxonomy, tuned: Tensors) -> Features:
         """Fits whatever the inputs need, and returns the training books' features. `tuned` has texts' vectors."""

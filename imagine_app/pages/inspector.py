@@ -82,7 +82,11 @@ def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
 
 def _recipes(call: Call) -> str:
     known = results.known_results(own=call.may(May.READ) or not has_admin(call.services.store))
-    shown = {title: found | {"shown": list(map(results.cells, found["rows"]))} for title, found in known.items()}
+    shown = {
+        title: found
+        | {"shown": list(map(results.cells, found["rows"])), "rows": list(map(results.numbers, found["rows"]))}
+        for title, found in known.items()
+    }
     return render("inspector.html:recipes", comparisons=shown)
 
 
