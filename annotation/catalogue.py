@@ -124,9 +124,9 @@ def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[
         conditions.append(("|" + final.c.genres + "|").contains(f"|{wanted.genre}|", autoescape=True))
     if wanted.ids is not None:
         conditions.append(book.c.id.in_(wanted.ids))
-    rows = db.execute(
-        WITH_FINAL.where(*conditions).order_by(book.c.id).offset(max(page, 0) * PAGE).limit(PAGE + 1)
-    ).all()
+    by_labels = wanted.category or wanted.genre or wanted.status == "disputed"
+    order = final.c.book_id if by_labels else book.c.id  # the same order; the first walks only the labelled books
+    rows = db.execute(WITH_FINAL.where(*conditions).order_by(order).offset(max(page, 0) * PAGE).limit(PAGE + 1)).all()
     return rows[:PAGE], len(rows) > PAGE
 
 
@@ -179,10 +179,10 @@ def progress(db: Connection) -> dict[str, int]:
         .where(book.c.answers > 0)
         .group_by(book.c.answers, book.c.ruled)
     ).all()
-    only_ruled = db.execute(select(func.count()).where(book.c.ruled == True, book.c.answers == 0)).scalar_one()
+    ruled_books = db.execute(select(func.count()).where(book.c.ruled == True)).scalar_one()
     leased = select(func.count()).where(assignment.c.state == "leased", assignment.c.expires > time.time())
     books = db.scalar(select(func.max(book.c.id))) or 0  # books are numbered without gaps, and never removed
-    complete = only_ruled + sum(count for answers, ruled, count in touched if ruled or answers >= needed)
+    complete = ruled_books + sum(count for answers, ruled, count in touched if not ruled and answers >= needed)
     started = sum(count for answers, ruled, count in touched if not ruled and answers < needed)
     return {
         "books": books,

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, ProgrammingError
 
@@ -108,16 +109,17 @@ def alembic_config() -> Config:
 
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]], replace: bool = True) -> None:
     """Insert rows. One that is there already is replaced, or else left as it is."""
-    if not rows:
-        return
-    insert = sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
-    changes = {name: insert.excluded[name] for name in rows[0] if name not in table.primary_key.columns}
-    db.execute(
-        insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-        if replace
-        else insert.on_conflict_do_nothing(),
-        rows,
-    )
+    if rows:
+        db.execute(_upsert(db.dialect.name, table, tuple(rows[0]), replace), rows)
+
+
+@cache  # building the statement takes longer than running it
+def _upsert(dialect: str, table: Table, columns: tuple[str, ...], replace: bool) -> Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    if not replace:
+        return insert.on_conflict_do_nothing()
+    changes = {name: insert.excluded[name] for name in columns if name not in table.primary_key.columns}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
 
 
 def _parse(text: str | None, folder: Path) -> URL:
