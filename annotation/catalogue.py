@@ -121,6 +121,7 @@ def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[
     if wanted.category:
         conditions.append(final.c.category == wanted.category)
     if wanted.genre:
+        conditions.append(final.c.genres != "")  # tells SQLite that the join is an inner one
         conditions.append(("|" + final.c.genres + "|").contains(f"|{wanted.genre}|", autoescape=True))
     if wanted.ids is not None:
         conditions.append(book.c.id.in_(wanted.ids))
