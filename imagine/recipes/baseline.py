@@ -1,6 +1,6 @@
 """A loaded baseline. It has one path, so its answer stands for all three branches."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ from imagine.recipes.estimators import estimator
 from imagine.recipes.network import BaselineNetwork, Logits
 from imagine.recipes.sources import FROM_COVER, Features, Sources
 
-BATCH = 256
+_BATCH = 256
 
 
 class Baseline(Classifier):
@@ -47,27 +47,21 @@ class Baseline(Classifier):
         logits, count = logits_of(self.network, features), len(books)
         category = logits.category.argmax(1)
         scores, thresholds = given(logits.genres, category).sigmoid(), self.network.thresholds.cpu()[category]
-        there = {name: torch.tensor([len(part) > 0 for part in parts]) for name, parts in features.items()}
-        has_cover, has_text, empty = (
-            torch.stack([torch.zeros(count, dtype=torch.bool), *(there[name] for name in names)]).any(0)
-            for names in (there.keys() & FROM_COVER, there.keys() - FROM_COVER - {"names"}, there)
-        )
-        empty, allowed = ~empty, allowed_branches(has_cover, has_text)
+        has_cover, has_text = _has(features, FROM_COVER), _has(features, features.keys() - FROM_COVER - {"names"})
+        empty, allowed = ~_has(features, features), allowed_branches(has_cover, has_text)
         route, inputs = allowed.byte().argmax(1).numpy(), " or ".join(features).replace("_", " ")
         lacking = f"The {self.manifest.config.recipe} model needs {inputs}, and found none."
-        problems = [problem or lacking * nothing for problem, nothing in zip(problems, empty.tolist(), strict=True)]
-        scores_, chosen, thresholds_ = (
-            part[:, None].repeat(1, 3, 1).numpy()
-            for part in (scores, pick(scores, thresholds, self.taxonomy.max_genres), thresholds)
-        )
+        problems = [
+            problem or (lacking if none else "") for problem, none in zip(problems, empty.tolist(), strict=True)
+        ]
         return Readings(
             taxonomy=self.taxonomy,
             version=self.version,
             ids=np.array([book.id for book in books], dtype=object),
             category_scores=logits.category.softmax(1).numpy(),
-            scores=scores_,
-            chosen=chosen,
-            thresholds=thresholds_,
+            scores=_for_each_branch(scores),
+            chosen=_for_each_branch(pick(scores, thresholds, self.taxonomy.max_genres)),
+            thresholds=_for_each_branch(thresholds),
             gate=np.eye(3)[route],
             route=route,
             allowed=allowed.numpy(),
@@ -80,9 +74,19 @@ class Baseline(Classifier):
         )
 
 
+def _has(features: Features, inputs: Collection[str]) -> torch.Tensor:
+    """Whether each book has any of these inputs."""
+    counted = [[name in inputs and len(part) > 0 for part in parts] for name, parts in features.items()]
+    return torch.tensor(counted).any(0)
+
+
+def _for_each_branch(values: torch.Tensor) -> np.ndarray:
+    return values[:, None].repeat(1, 3, 1).numpy()
+
+
 def batches_of(features: Features) -> list[range]:
     count = len(next(iter(features.values())))
-    return [range(start, min(start + BATCH, count)) for start in range(0, count, BATCH)]
+    return [range(start, min(start + _BATCH, count)) for start in range(0, count, _BATCH)]
 
 
 @torch.no_grad()
