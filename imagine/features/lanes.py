@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -21,8 +22,14 @@ def _give_way() -> None:
         os.nice(_NICENESS)
 
 
-# Two sets, so that one book does not queue behind a table.
-_quick, _bulk = (ThreadPoolExecutor(_CORES, initializer=_give_way) for _ in range(2))
+@cache
+def _workers(bulk: bool) -> ThreadPoolExecutor:
+    """Two sets, so that one book does not queue behind a table."""
+    return ThreadPoolExecutor(_CORES, "bulk" if bulk else "quick", _give_way)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_workers.cache_clear)  # threads do not outlive a fork
 
 
 def start(tasks: Sequence[Callable[[], T]], beside: int = 0) -> list[Future[T]]:
@@ -34,5 +41,5 @@ def start(tasks: Sequence[Callable[[], T]], beside: int = 0) -> list[Future[T]]:
             torch.set_num_threads(threads)  # for this worker, not for threads that are already running
         return task()
 
-    workers = _quick if max(len(tasks), beside) <= _FEW else _bulk
+    workers = _workers(max(len(tasks), beside) > _FEW)
     return [workers.submit(run, task) for task in tasks]

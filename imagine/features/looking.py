@@ -58,11 +58,7 @@ def _decoded(data: bytes) -> Image.Image | str:
         return str(error)
 
 
-def _look(
-    files: dict[str, bytes],
-    looks: Sequence[Look],
-    cache: FeatureCache | None,
-) -> dict[str, Seen]:
+def _look(files: dict[str, bytes], looks: Sequence[Look], cache: FeatureCache | None) -> dict[str, Seen]:
     known = [cache.get(look.identity, files) if cache else {} for look in looks]
     needed = [key for key in files if any(key not in blobs for blobs in known)]
     decoding = zip(needed, lanes.start([partial(_decoded, files[key]) for key in needed]), strict=True)
