@@ -42,7 +42,9 @@ def fit_baseline(
     validation = _usable(checked, Labels.of(valid, taxonomy))
 
     torch.manual_seed(config.seed)
-    samples = {name: [part for part in features[name] if len(part)][:_SCALE_SAMPLE] for name in settings.inputs}
+    samples: Features = {
+        name: [part for part in features[name] if len(part)][:_SCALE_SAMPLE] for name in settings.inputs
+    }
     widths = {name: parts[0].shape[1] for name, parts in samples.items()}
     network = BaselineNetwork(settings, config, widths, taxonomy)
     for name, reader in network.readers.items():

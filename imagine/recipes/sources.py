@@ -17,16 +17,10 @@ from imagine.features.looking import Look, halves, look_at
 from imagine.features.names import NameTable, author_keys, publisher_keys
 from imagine.features.pretrained import locate, pinned
 from imagine.features.words import WordModel, count_words
-from imagine.model.bundle import Tensors, prefixed, section, tensors_of
-from imagine.model.labels import Labels
+from imagine.model.bundle import Tensors, section
 from imagine.recipes import bilstm
-from imagine.recipes.fonts import learn_fonts
 from imagine.recipes.typography import Typographer, typography_look, words_of
-from imagine.taxonomy import Taxonomy
 from imagine.training.corpus import title_of
-from imagine.training.graph import fit_graph
-from imagine.training.pools import folds_of
-from imagine.training.words import fit_words
 
 Features = dict[str, list[Tensor]]
 
@@ -54,28 +48,6 @@ class Sources:
         users = {"cover": BY_COVER_ENCODER, "text": BY_TEXT_ENCODER | {"typography"}}
         used = {name: getattr(self.config, name) for name in users if users[name].intersection(self.settings.inputs)}
         return self.config.model_copy(update={name: pinned(own, locate(own)) for name, own in used.items()})
-
-    def learn(self, books: Sequence[Book], labels: Labels, taxonomy: Taxonomy, tuned: Tensors) -> Features:
-        """Fits whatever the inputs need, and returns the training books' features. `tuned` has texts' vectors."""
-        config, inputs, cache, own = self.config, self.settings.inputs, FeatureCache(), Features()
-        categories, texts = len(taxonomy.categories), [book.text for book in books]
-        if "text" in inputs:
-            own["text"] = _sequences(self.encoders.text_vectors(texts, cache, tuned))
-        if "words" in inputs:
-            weights = labels.column_weights(categories, config.loss.partial_weight)
-            words = fit_words(count_words(texts), labels.columns(categories), weights, config)
-            self.learned |= prefixed("words", tensors_of(words))
-        if "word_vectors" in inputs:
-            self.learned |= prefixed("vocabulary", bilstm.learn_vocabulary(texts, config.seed))
-        if "typography" in inputs:
-            self.learned |= prefixed("fonts", learn_fonts(self.settings, cache))
-        if "names" in inputs:
-            fold = folds_of(books, config.folds)
-            graph = fit_graph(books, labels.columns(categories), categories, fold, config)
-            self.learned |= prefixed("names", tensors_of(graph.names))
-            by_fold = [_name_vectors(books, names) for names in graph.folds]
-            own["names"] = [by_fold[index][row] for row, index in enumerate(fold.tolist())]
-        return own | self.read(books, cache, [name for name in inputs if name not in own])[0]
 
     def read(
         self, books: Sequence[Book], cache: FeatureCache | None, inputs: Sequence[Input]
@@ -105,7 +77,7 @@ class Sources:
 
     def _of_covers(self, name: Input, blobs: list[bytes], cache: FeatureCache | None) -> list[Tensor]:
         if name == "cover_text":
-            return _sequences(self.encoders.text_vectors([blob.decode() for blob in blobs], cache))
+            return sequences(self.encoders.text_vectors([blob.decode() for blob in blobs], cache))
         if name == "typography":
             return [self.typographer.describe(words_of(blob)) if blob else NOTHING for blob in blobs]
         return [halves(blob).view(1 if name == "cover" else _GRID**2, -1) if blob else NOTHING for blob in blobs]
@@ -113,7 +85,7 @@ class Sources:
     def _of_fields(self, name: Input, books: Sequence[Book], cache: FeatureCache | None) -> list[Tensor]:
         texts = [book.text for book in books]
         if name == "text":
-            return _sequences(self.encoders.text_vectors(texts, cache))
+            return sequences(self.encoders.text_vectors(texts, cache))
         if name == "title_tokens":
             return self._tokens([title_of(book) for book in books], cache)
         if name == "word_vectors":
@@ -121,7 +93,7 @@ class Sources:
         if name == "words":
             margins = WordModel(**section("words", self.learned)).margins(count_words(texts))[:, :-1]
             return [row[None] if text else NOTHING for row, text in zip(margins, texts, strict=True)]
-        return _name_vectors(books, self._names)
+        return name_vectors(books, self._names)
 
     def _tokens(self, texts: list[str], cache: FeatureCache | None) -> list[Tensor]:
         encoder = self.encoders.text
@@ -134,11 +106,11 @@ class Sources:
         return [load(blob)["states"] if text else NOTHING for blob, text in zip(blobs, texts, strict=True)]
 
 
-def _sequences(vectors: Tensor) -> list[Tensor]:
+def sequences(vectors: Tensor) -> list[Tensor]:
     return [row[None] if there else NOTHING for row, there in zip(vectors, vectors.any(1).tolist(), strict=True)]
 
 
-def _name_vectors(books: Sequence[Book], names: NameTable) -> list[Tensor]:
+def name_vectors(books: Sequence[Book], names: NameTable) -> list[Tensor]:
     """The mean embedding of the authors, then the publisher's, without the label counts that the default model adds."""
     parts = [names.describe(list(map(keys, books))) for keys in (author_keys, publisher_keys)]
-    return _sequences(torch.cat([part[:, : names.vectors.shape[1]] for part in parts], 1))
+    return sequences(torch.cat([part[:, : names.vectors.shape[1]] for part in parts], 1))

@@ -13,6 +13,7 @@ from imagine.model.labels import Labels
 from imagine.model.manifest import Manifest
 from imagine.recipes.baseline import write_baseline
 from imagine.recipes.fitting import fit_baseline
+from imagine.recipes.learning import learn_sources
 from imagine.recipes.sources import BY_TEXT_ENCODER, Sources
 from imagine.taxonomy import Taxonomy
 from imagine.training.corpus import fewer, with_fewer_covers
@@ -50,7 +51,7 @@ def train(split: Split, config: Config, out: Path) -> Manifest | None:
     everything = with_fewer_covers(everything, config.data.most_covers)
     if baseline:
         sources = Sources(baseline, encoders, {})
-        features = sources.learn(everything, labels, split.taxonomy, tuned.vectors if tuned else {})
+        features = learn_sources(sources, everything, labels, split.taxonomy, tuned.vectors if tuned else {})
         return write_baseline(fit_baseline(sources, features, labels, valid, split.taxonomy), out)
     assert tuned
     prepared = prepare(everything, labels, valid, split.taxonomy, encoders, tuned)

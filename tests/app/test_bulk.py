@@ -45,6 +45,7 @@ def ray_cluster(tmp_path_factory):
     quiet = {
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_worker_niceness": "0",
+        "RAY_TMPDIR": "/tmp",  # its sockets need short paths
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "HOME": str(home),
         "HF_HOME": HF_HOME,
