@@ -19,7 +19,7 @@ def why(readings: Readings, figures: dict[str, Any]) -> str:
     if not has_cover and not has_text:
         return "With no cover, title or blurb, the textual branch had only the names to go on."
     if not has_cover:
-        return "There is no cover, so only the textual branch could answer."
+        return "No cover was read, so only the textual branch could answer."
     if not has_text:
         return "There is no title or blurb, so only the visual branch could answer."
     if route == VISUAL and text_junk >= 0.5:

@@ -16,7 +16,7 @@ from imagine.evaluation.metrics import Truth, f1, headline, label_matrices, labe
 from imagine.features.cache import FeatureCache, digest
 from imagine.files import atomically
 from imagine.model.classifier import Classifier
-from imagine.model.manifest import MANIFEST, read_manifest
+from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 from imagine.recipes.catalogue import recipes
 from imagine.recipes.results import Result
 from imagine.recipes.sources import BY_COVER_ENCODER, BY_TEXT_ENCODER
@@ -89,7 +89,7 @@ class Comparison:
             "seed_spread": round(stdev(by_seed), 2) if others else None,
             "ms_per_book": _milliseconds(model, [self.test[row] for row in rows[:_TIMED_BOOKS]]),
             "trained_on": model.manifest.books,
-            "encoders": _encoders(config),
+            "encoders": _encoders(model.manifest),
             "about": recipes()[config.recipe].about,
             "published": recipes()[config.recipe].published,
         }
@@ -102,8 +102,9 @@ def _milliseconds(model: Classifier, books: Sequence[Book]) -> float:
     return round(1000 * (time.perf_counter() - start) / len(books), 1)
 
 
-def _encoders(config: Config) -> str:
-    inputs = set(config.baseline.inputs if config.baseline else ("cover", "text"))
+def _encoders(manifest: Manifest) -> str:
+    config, shape = manifest.config, manifest.shape
+    inputs = set(shape.inputs or (("cover", "text") if shape.cover else ("text",)))
     cover, text = (Path(encoder.name).name for encoder in (config.cover, config.text))
     cut = f", on {config.data.most_covers:,} covers" if config.data.most_covers else ""
     used = {
