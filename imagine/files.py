@@ -1,5 +1,6 @@
 """Reading users' text files, and writing files so that a crash never leaves half of one."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -38,6 +39,12 @@ def atomically(path: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_files(path: Path) -> None:
+    """What `atomically` left of the file `path` in a process that was killed."""
+    for left in path.parent.glob(f".{'[0-9a-f]' * 8}.{glob.escape(path.name)}"):
+        left.unlink()
 
 
 def file_checksum(path: Path) -> str:

@@ -1,6 +1,5 @@
 """A journal of the answers given so far, so that an interrupted table goes on where it stopped."""
 
-import glob
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from imagine.errors import InputError
 from imagine.features.cache import digest
+from imagine.files import remove_scratch_files
 from imagine.formats.images import cover_bytes
 from imagine.formats.rows import Record, Row
 
@@ -64,8 +64,7 @@ def journal_for(out: Path, identity: str) -> Iterator[Journal]:
         raise InputError(f"Another command is writing {out.name}.") from error
     try:
         with held, path.open("a+b") as file:
-            for left in out.parent.glob(f".????????.{glob.escape(out.name)}"):  # by a run that was killed
-                left.unlink()
+            remove_scratch_files(out)
             yield Journal(file, identity)
         path.unlink()
     finally:

@@ -109,3 +109,9 @@ def test_two_processes_fine_tune_to_the_weights_of_one(cli, config_file, tmp_pat
     name = "encoder.layer.1.output.dense.weight"
     moved, apart = ((one[f"network.{name}"] - other).abs().max() for other in (before[name], two[f"network.{name}"]))
     assert apart < moved / 100
+
+
+def test_a_prediction_spares_a_hidden_file_that_is_named_like_its_output(cli, tmp_path):
+    (kept := tmp_path / ".original.out.csv").write_text("mine")
+    cli("predict", table(tmp_path / "books.csv", made_up_books(1)), "--out", tmp_path / "out.csv")
+    assert kept.read_text() == "mine"
