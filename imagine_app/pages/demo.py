@@ -62,9 +62,9 @@ def _take_cover(_: Call, value: dict[str, Any] | None) -> dict[str, Any] | None:
         return None
 
 
-def _book(cover: dict[str, Any] | None, *fields: str | None) -> Book:
+def _book(cover: bytes | None, *fields: str | None) -> Book:
     title, blurb, authors, publisher = (str(field or "") for field in fields)
-    return typed_book(_cover_of(cover), title, blurb, [authors], publisher)
+    return typed_book(cover, title, blurb, [authors], publisher)
 
 
 def _form(book: Book) -> list[Any]:
@@ -76,9 +76,9 @@ def _answer(call: Call, book: Book) -> str:
     return render("answer.html:answer", a=answer_of(book, model.examine_one(book), model.bundle.manifest.figures))
 
 
-def _classify(call: Call, *form: Any) -> str:
+def _classify(call: Call, value: dict[str, Any] | None, *fields: str | None) -> str:
     try:
-        return _answer(call, _book(*form))
+        return _answer(call, _book(_cover_of(value), *fields))
     except InputError as error:
         return render("parts.html:notice", text=str(error), kind="problem")
 
@@ -106,9 +106,9 @@ def _look_up(_: Call, isbn: str | None) -> list[Any]:
         return _form(replace(book, cover=None))
 
 
-def _send(call: Call, *form: Any) -> None:
-    book = _book(*form)
-    book = replace(book, cover=encode_image(open_cover(book.cover))) if book.cover else book
+def _send(call: Call, value: dict[str, Any] | None, *fields: str | None) -> None:
+    cover = _cover_of(value)
+    book = replace(_book(cover, *fields), cover=cover)  # the store keeps the file, not its decoded pixels
     report = import_books(call.services.store, [Row(1, book, numbered=True)], "demo", first_in_queue=True)
     exposure.saw(call.services.store, call.person, [report.last_book])  # the sender has seen the model's answer
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
