@@ -29,7 +29,7 @@ log = logging.getLogger("imagine")
 
 
 def _give_back_memory() -> None:
-    """glibc keeps what the encoders have freed, a tenth of the server's size, until it is asked."""
+    """glibc keeps what the encoders have freed until it is asked."""
     if sys.platform == "linux":
         with suppress(AttributeError):
             ctypes.CDLL(None).malloc_trim(0)
@@ -71,7 +71,7 @@ class Services:
         model.predict(example_books()[:1])
         gc.unfreeze()
         gc.collect()
-        gc.freeze()  # a collection that walked the libraries would stall every request for half a second
+        gc.freeze()  # a collection that walked the libraries would stall every request
         return model
 
     def _upkeep(self) -> None:

@@ -17,7 +17,7 @@ from imagine.formats.rows import Record
 
 MAX_LINE_CHARS = 2**21
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
-_MAX_PACKING = 100  # real sheets shrink 5 to 30 times
+_MAX_PACKING = 100
 _OVERLONG = "\0overlong"  # stands in for a line that is never held in memory
 _TOO_LONG = TooLargeError(f"The line is longer than the limit of {MAX_LINE_CHARS:,} characters.")
 _HEADER_WITHIN = 30  # rows

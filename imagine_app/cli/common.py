@@ -29,7 +29,7 @@ class Command(click.Command):
     """Reports what a user can cure as one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(50_000)  # at the default, collecting takes a fifth of the time that the libraries need to load
+        gc.set_threshold(50_000)  # at the default, loading the libraries sets off many needless collections
         try:
             return super().invoke(ctx)
         except ImagineError as error:
