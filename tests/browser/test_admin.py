@@ -71,6 +71,7 @@ def test_every_export_link_gives_a_file(visit):
     page.get_by_role("tab", name="Export").click()
     expect((links := page.locator('a[href^="api/export"]')).first).to_be_visible()
     for link in links.all():
+        page.wait_for_timeout(150)  # Chromium silently drops a page's eleventh download within a second
         with page.expect_download() as download:
             link.click()
         name, path = download.value.suggested_filename, download.value.path()
