@@ -1,6 +1,7 @@
 """Processes that are killed, a database that goes away, and two servers on one database."""
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -68,6 +69,21 @@ main(["books", "export", "--out", "{out}"])
         == "Error: File too large.\n"
     )
     assert out.read_text() == "earlier" and not list(tmp_path.glob(".*"))
+
+
+def test_an_answer_that_meets_a_full_disk_is_not_acknowledged_and_is_saved_later(sqlite_store, home):
+    add_books(sqlite_store, 3)
+    with Server(home) as server:
+        ann = server.client(add_person(sqlite_store, "Ann")[1])
+        body = {"answers": [answer(ann.post("/api/work", json={}).json()["held"][0], "teen")]}
+        limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2000, limits[1]))
+        during = ann.post("/api/work", json=body)
+        assert during.status_code == 503 and "disk" in during.json()["error"]
+        assert rows(sqlite_store, select(schema.answer.c.id)) == []
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
+        assert len(ann.post("/api/work", json=body).json()["saved"]) == 1
+    assert len(rows(sqlite_store, select(schema.answer.c.id))) == 1
 
 
 @pytest.fixture

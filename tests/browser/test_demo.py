@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from imagine.formats.images import encode_image, open_cover
 from imagine.recipes.catalogue import recipes
 from imagine.samples import example_books
 from tests.support.browser import click_point, open_page
@@ -135,3 +136,27 @@ def test_the_inspector_shows_the_recipes_compared(page):
     page.get_by_role("link", name="Inspector").click()
     page.get_by_role("tab", name="Recipes compared").click()
     expect(page.locator("#recipes td:first-child")).to_have_text(list(recipes()))
+
+
+def test_a_cover_comes_from_the_clipboard(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.evaluate(
+        "bytes => navigator.clipboard.write("
+        "[new ClipboardItem({'image/png': new Blob([new Uint8Array(bytes)], {type: 'image/png'})})])",
+        list(encode_image(open_cover(CRIME.cover), "PNG")),
+    )
+    page.get_by_role("button", name="Paste from clipboard").click()
+    expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator("#answer")).to_contain_text("MIDNIGHT")
+
+
+def test_a_cover_comes_from_the_camera(page):
+    page.context.grant_permissions(["camera"])
+    page.get_by_role("button", name="Capture from camera").click()
+    page.get_by_role("button", name="Click to Access Webcam").click()
+    page.wait_for_function("document.querySelector('#cover video')?.currentTime > 0")
+    page.get_by_role("button", name="capture photo").click()
+    expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator("#answer .verdict")).to_be_visible()

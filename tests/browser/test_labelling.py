@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from importlib.resources import files
 
 from playwright.sync_api import expect
 from sqlalchemy import select
@@ -104,6 +105,18 @@ def test_undo_skip_refer_flags_and_my_labels_by_keyboard(browser, sqlite_store, 
         (3, "refer", "", True, "odd"),
         (2, "label", "travel", False, ""),
     ]
+
+
+def test_with_a_single_label_taxonomy_a_second_genre_replaces_the_first(browser, sqlite_store, home):
+    scheme.set_taxonomy(sqlite_store, (files("imagine") / "taxonomies" / "bookcover30.toml").read_text())
+    add_books(sqlite_store, 2)
+    with Server(home) as server:
+        page = open_page(browser, server.url, "label", add_person(sqlite_store, "Ann")[1])
+        shown_book(page)
+        page.keyboard.type("cale\ncomi\n\n")
+        assert shown_book(page, 1) == 2
+        saved(page)
+    assert rows(sqlite_store, select(schema.answer.c.genres)) == [("comics-graphic-novels",)]
 
 
 def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite_store, home, tmp_path, needs):

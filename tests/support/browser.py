@@ -10,13 +10,14 @@ from imagine_app.api.access import COOKIE
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("IMAGINE_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+_FLAGS = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
 
 
 @contextmanager
 def chromium():
     expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         yield browser
         browser.close()
 
