@@ -2,10 +2,11 @@
 
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import Manager
 from pathlib import Path
+from threading import Event
 
 import httpx
 import numpy as np
@@ -43,7 +44,7 @@ def commands(home: Path) -> None:
         print(f"imagine predict, {count:,} short blurbs: {took:.1f} s, {peak:.2f} GB")
 
 
-def saves(client: httpx.Client, count: int = 100) -> list[float]:
+def saves(client: httpx.Client, count: int = 200) -> list[float]:
     held, times = client.post("/api/work", json={}).json()["held"], []
     for _ in range(count):
         start = time.perf_counter()
@@ -53,21 +54,32 @@ def saves(client: httpx.Client, count: int = 100) -> list[float]:
     return times
 
 
-def burst(server: Server, annotator: httpx.Client) -> None:
-    book, over, statuses = example_books()[1], threading.Event(), []
+def uploads(url: str, started: Event, over: Event) -> list[int]:
+    book, statuses = example_books()[1], []
 
     def upload(client: httpx.Client) -> None:
         while not over.is_set():
             statuses.append(
                 client.post("/api/predict", data={"blurb": book.blurb}, files={"cover": book.cover}).status_code
             )
-            over.wait(1)
+            started.set()
+            time.sleep(1)
 
-    usual = saves(annotator)
     with ThreadPoolExecutor(UPLOADERS) as pool:
-        pool.map(upload, [server.client() for _ in range(UPLOADERS)])
+        pool.map(upload, [httpx.Client(base_url=url, timeout=120) for _ in range(UPLOADERS)])
+    return statuses
+
+
+def burst(server: Server, annotator: httpx.Client) -> None:
+    """The uploaders have a process of their own, or they would hold up the client that is timed."""
+    usual = saves(annotator)
+    with Manager() as manager, ProcessPoolExecutor(1) as other:
+        started, over = manager.Event(), manager.Event()
+        sent = other.submit(uploads, server.url, started, over)
+        started.wait()
         pressed = saves(annotator)
         over.set()
+        statuses = sent.result()
     median, p95 = np.percentile(pressed, [50, 95]) / np.percentile(usual, [50, 95])
     print(f"saves: {spread(usual)}; beside {UPLOADERS} uploaders {spread(pressed)}; {median:.1f}x and {p95:.1f}x")
     print(f"  uploads answered {statuses.count(200)}, turned away {statuses.count(429)}, of {len(statuses)}")

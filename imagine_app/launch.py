@@ -1,14 +1,30 @@
 """Starting the server: the port first, so that a taken one is told at once, and the model in the background."""
 
+import inspect
 import os
 import signal
 import socket
 import sys
 from contextlib import suppress
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
 from imagine.errors import InputError
 from imagine_app.links import join_link
+
+
+def _import_gradio() -> None:
+    """Each import of Gradio rebuilds its components' type stubs, slowly, unless their source files are hidden."""
+    find = inspect.getfile
+
+    def file_of(thing: Any) -> str:
+        if type(thing).__module__ == "gradio.component_meta":
+            raise OSError
+        return find(thing)
+
+    with patch("inspect.getfile", file_of):
+        import gradio  # noqa: F401
 
 
 def launch(host: str, port: int, public_url: str = "") -> None:
@@ -22,6 +38,7 @@ def launch(host: str, port: int, public_url: str = "") -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, TemporaryDirectory(prefix="imagine-") as uploads:
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1")
+        _import_gradio()
         import uvicorn
 
         from annotation.accounts import setup_link

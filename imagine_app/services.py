@@ -6,11 +6,12 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from annotation.errors import ThrottledError
 from annotation.retraining import jobs
@@ -20,6 +21,8 @@ from imagine.model.registry import live_folder, version_folder
 
 if TYPE_CHECKING:
     from imagine.model.predictor import Model
+
+T = TypeVar("T")
 
 MAX_WAITING = 16  # predictions; more are turned away, so that annotators' saves always find a thread
 _UPKEEP_SECONDS = 10
@@ -40,6 +43,7 @@ class Services:
         self.store, self.public_url = store, public_url.rstrip("/")
         self.model_problem: str | None = "The model is loading."
         self._loading, self._places = threading.Lock(), threading.Semaphore(MAX_WAITING)
+        self._line = ThreadPoolExecutor(2, "predict")
         self._load = lru_cache(maxsize=2)(self._warmed)
 
     def start(self) -> None:
@@ -53,12 +57,12 @@ class Services:
             self.model_problem = None
         return model
 
-    @contextmanager
-    def place_in_line(self) -> Iterator[None]:
+    def in_turn(self, task: Callable[[], T]) -> T:
+        """Predictions run two at a time: more would only hold more memory, and compete with annotators' saves."""
         if not self._places.acquire(blocking=False):
             raise ThrottledError("The model is busy with other books. Try again in a moment.")
         try:
-            yield
+            return self._line.submit(task).result()
         finally:
             self._places.release()
 

@@ -22,10 +22,13 @@ def predict(
     publisher: Text = "",
 ) -> Any:
     """The genres of one book, from any of its fields. Nothing is kept."""
-    with services.place_in_line():
+
+    def answer() -> Any:
         image = cover.file.read() if cover and (cover.filename or cover.size) else None
         book = typed_book(image, title, blurb, authors or (), publisher)
         return services.model().examine_one(book).predictions()[0]
+
+    return services.in_turn(answer)
 
 
 @router.get("/health")
