@@ -4,6 +4,7 @@ import os
 
 import torch
 from torch import Tensor, nn
+from transformers.activations import GELUTanh
 
 from imagine.errors import InputError
 
@@ -26,8 +27,11 @@ def best_precision(device: torch.device) -> str:
 def sped_up(network: nn.Module, device: torch.device) -> nn.Module:
     precision = best_precision(device)
     if precision == "int8" and device.type == "cpu":
-        for name in [name for name, layer in network.named_modules() if _worth_rounding(layer)]:
-            network.set_submodule(name, Int8Linear(network.get_submodule(name)))
+        for name in [name for name, _ in network.named_modules()]:
+            if _worth_rounding(layer := network.get_submodule(name)):
+                network.set_submodule(name, Int8Linear(layer))
+            elif isinstance(layer, GELUTanh):  # on a CPU the exact function is faster than this approximation of it
+                network.set_submodule(name, nn.GELU())
         for weight in network.parameters():  # lets go of the mapped file, and of the float weights in it
             weight.data = weight.data.clone()
     return network.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
