@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 from collections.abc import Iterator
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import pymarc
@@ -17,12 +18,21 @@ from imagine.formats.rows import Record
 _GENRE_SOURCE, _CATEGORY_SOURCE = "local/imagine", "local/imagine-category"
 _FIELD_CHARS = 2400  # a field holds 9,999 bytes, and a character takes up to four
 _RECORD_BYTES = 99_999
+_RECORD = re.compile(
+    rb"[^\s\0\x1a\x1d][^\x1d]*\x1d?"
+)  # without the line ends and padding that some programs put between
 _OTHER_ROLES = re.compile(r"artist|illustrat|translat|narrat|^(cov|ill|trl|nrt)$", re.IGNORECASE)
 
 
 def read_marc(path: Path) -> Iterator[Record | InputError]:
-    with path.open("rb") as file:
-        for record in pymarc.MARCReader(file, hide_utf8_warnings=True):
+    """Records are told apart by their terminators: by their stated lengths, one bad record would hide all later ones."""
+    if not path.stat().st_size:
+        return
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        end = 0
+        while found := _RECORD.search(data, end):
+            start, end = found.span()
+            record = next(pymarc.MARCReader(data[start : min(end, start + _RECORD_BYTES)], hide_utf8_warnings=True))
             yield _fields(record) if record else InputError("The record is not valid MARC 21.")
 
 

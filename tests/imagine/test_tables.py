@@ -9,6 +9,7 @@ from openpyxl import Workbook
 from imagine import Book
 from imagine.errors import ImagineError, InputError
 from imagine.formats.books import READERS, BookFile
+from imagine.formats.marc import marc_record
 from imagine.formats.rows import clean_isbn, split_authors
 from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
 from imagine.samples import example_books
@@ -185,3 +186,10 @@ def test_no_bytes_crash_a_reader(tmp_path_factory, suffix, content):
         assert all(row.number > 0 for row in BookFile(path))
     except ImagineError as error:
         assert path.name in str(error)
+
+
+def test_marc_survives_line_ends_between_records_and_a_record_with_a_wrong_length(read):
+    first, second = map(marc_record, BOOKS)
+    assert [row.book for row in read(first + b"\r\n" + second + b"\n\x1a", "books.mrc")] == BOOKS
+    bad, good = read(b"00030" + first[5:] + second, "books.mrc")
+    assert "not valid MARC" in bad.error and good.book == BOOKS[1]
