@@ -23,7 +23,11 @@ from imagine.home import home
 T = TypeVar("T")
 
 _BATCH = 500
-_WRITER_LOCK = 0x1A6  # any number; PostgreSQL's advisory locks are per database
+# The lock is any number; PostgreSQL's are per database. Writers go by the indexes, or a plan made for an empty table
+# would read all of it as an import fills it. A scan that cannot be avoided then looks costly, and must not start the JIT.
+_POSTGRES_TURN = (
+    "SELECT pg_advisory_xact_lock(422), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+)
 
 
 class Store:
@@ -61,7 +65,7 @@ class Store:
     def write(self) -> Iterator[Connection]:
         """All or nothing, and on disk when the block ends."""
         with self._turn, self._connect() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})")
+            db.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_TURN)
             yield db
             db.commit()
 
