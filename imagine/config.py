@@ -65,6 +65,7 @@ class GraphConfig(Section):
 
 class WordsConfig(Section):
     vocabulary: int = Field(default=80_000, ge=0, description="0 leaves the word model out")
+    terms: int = Field(default=120_000, ge=0, description="in each term table; 0 leaves them out")
     regularisation: float = Field(default=0.3, description="the linear SVM's C")
 
 
@@ -74,6 +75,7 @@ class NetworkConfig(Section):
     dropout: float = 0.3
     input_dropout: float = 0.55
     text_noise: float = Field(default=2.2, description="offsets that the text encoder has seen the training rows")
+    lookalikes: bool = Field(default=True, description="consult the training covers that look like a book's")
     gate: Literal["evidence", "published"] = "evidence"
 
 

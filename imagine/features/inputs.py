@@ -11,7 +11,7 @@ from imagine.book import Book
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import CoverFeatures, Encoders
 from imagine.features.names import NameTable, author_keys, cover_keys, publisher_keys
-from imagine.features.words import WordModel, count_words
+from imagine.features.words import Lexicon
 
 COVER_BLOCKS = ("cover", "cover_text", "cover_authors")
 
@@ -20,7 +20,7 @@ class Inputs(NamedTuple):
     """A block's last column is above zero exactly when that input is there."""
 
     cover: Tensor  # vector, 1
-    cover_text: Tensor  # vector, word margins, log of its words
+    cover_text: Tensor  # vector, see `Lexicon.describe`, log of its words
     cover_authors: Tensor  # see `NameTable.describe`
     text: Tensor  # as `cover_text`
     authors: Tensor
@@ -73,7 +73,7 @@ class Encoded:
             self.cover_text[rows],
         )
 
-    def inputs(self, cover_width: int, words: WordModel, names: NameTable) -> Inputs:
+    def inputs(self, cover_width: int, lexicon: Lexicon, names: NameTable) -> Inputs:
         cover = torch.zeros(len(self.books), cover_width + 1)
         for row, features in enumerate(self.covers):
             if features.vector is not None and cover_width:
@@ -81,14 +81,14 @@ class Encoded:
         cover_texts = [features.text for features in self.covers]
         return Inputs(
             cover,
-            text_block(cover_texts, self.cover_text, words),
+            text_block(cover_texts, self.cover_text, lexicon, on_cover=True),
             names.describe([cover_keys(text) for text in cover_texts]),
-            text_block([book.text for book in self.books], self.text, words),
+            text_block([book.text for book in self.books], self.text, lexicon),
             names.describe([author_keys(book) for book in self.books]),
             names.describe([publisher_keys(book) for book in self.books]),
         )
 
 
-def text_block(texts: Sequence[str], vectors: Tensor, words: WordModel) -> Tensor:
+def text_block(texts: Sequence[str], vectors: Tensor, lexicon: Lexicon, on_cover: bool = False) -> Tensor:
     length = torch.tensor([len(text.split()) for text in texts]).clamp(max=300).log1p()[:, None]
-    return torch.cat([vectors, words.margins(count_words(texts)), length], 1) * (length > 0)
+    return torch.cat([vectors, lexicon.describe(texts, on_cover), length], 1) * (length > 0)

@@ -20,12 +20,12 @@ _NOBODY = frozenset({"", "unknown", "anonymous", "various", "na", "none"})
 _MIN_COVER_NAME = 8  # letters; shorter runs of words on a cover match authors by chance
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
 
 
-def name_hash(kind: str, letters: str) -> int:
-    return int.from_bytes(hashlib.blake2b(f"{kind}:{letters}".encode(), digest_size=7).digest())
+def name_hash(kind: str, name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(f"{kind}:{name}".encode(), digest_size=7).digest())
 
 
 def author_keys(book: Book) -> list[int]:
@@ -33,18 +33,18 @@ def author_keys(book: Book) -> list[int]:
     names = []
     for author in book.authors:
         family, _, rest = _ROLE.sub("", author.casefold()).partition(",")
-        names.append(_letters(rest.partition(",")[0] + family))
+        names.append(letters(rest.partition(",")[0] + family))
     return [name_hash("author", name) for name in dict.fromkeys(names) if name not in _NOBODY]
 
 
 def publisher_keys(book: Book) -> list[int]:
-    name = _letters(_COMPANY.sub("", book.publisher.casefold()))
+    name = letters(_COMPANY.sub("", book.publisher.casefold()))
     return [] if name in _NOBODY else [name_hash("publisher", name)]
 
 
 def cover_keys(text: str) -> list[int]:
     """Every run of up to four words on a cover, as if it were an author's name."""
-    words = [_letters(word) for word in text.split()]
+    words = [letters(word) for word in text.split()]
     runs = {"".join(words[start : start + size]) for size in range(1, 5) for start in range(len(words))}
     return [name_hash("author", run) for run in sorted(runs) if len(run) >= _MIN_COVER_NAME]
 

@@ -12,7 +12,7 @@ from imagine.errors import InputError, ModelError
 from imagine.features.cache import digest
 from imagine.features.encoders import Encoders
 from imagine.features.names import NameTable
-from imagine.features.words import WordModel
+from imagine.features.words import Lexicon, TermTable, WordModel
 from imagine.files import atomically, file_checksum
 from imagine.model.manifest import Manifest, write_manifest
 from imagine.model.network import Network
@@ -28,7 +28,7 @@ _HALF_FROM = 4096  # numbers; smaller tensors keep full precision
 class Bundle:
     manifest: Manifest
     encoders: Encoders
-    words: WordModel
+    lexicon: Lexicon
     names: NameTable
     network: Network
     memory: Tensors  # what retraining needs so as not to forget; see `imagine.training.memory`
@@ -95,11 +95,9 @@ def restore(module: nn.Module, tensors: Tensors, folder: Path, whole: bool = Tru
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
-    heads = (
-        prefixed("network", bundle.network.state_dict())
-        | prefixed("words", tensors_of(bundle.words))
-        | prefixed("names", tensors_of(bundle.names))
-    )
+    heads = prefixed("network", bundle.network.state_dict())
+    for name, record in (bundle.lexicon._asdict() | {"names": bundle.names}).items():
+        heads |= prefixed(name, tensors_of(record))
     files = {TEXT: tuned_layers(bundle.encoders), HEADS: heads, _MEMORY: bundle.memory}
     return write_weights(bundle.manifest, files, folder)
 
@@ -109,8 +107,9 @@ def read_bundle(folder: Path) -> Bundle:
     heads, network = read_weights(folder / HEADS), Network(manifest.config.network, manifest.shape, manifest.taxonomy)
     restore(network, section("network", heads), folder)
     words, names = WordModel(**section("words", heads)), NameTable(**section("names", heads))
+    lexicon = Lexicon(words, TermTable(**section("rare_words", heads)), TermTable(**section("lettering", heads)))
     return Bundle(
-        manifest, tuned_encoders(folder, manifest), words, names, network.eval(), read_weights(folder / _MEMORY)
+        manifest, tuned_encoders(folder, manifest), lexicon, names, network.eval(), read_weights(folder / _MEMORY)
     )
 
 

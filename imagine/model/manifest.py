@@ -12,7 +12,7 @@ from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
 from imagine.taxonomy import Taxonomy
 
-FORMAT = 2  # format 1 has no recipes; its other fields are the same
+FORMAT = 2  # format 1 has no recipes, term tables or lookalikes; the rest is the same
 MANIFEST = "model.json"
 
 
@@ -20,7 +20,9 @@ class Shape(Section):
     cover: int = 0  # 0 for a model trained without covers
     text: int = 0
     graph: int = 0
-    inputs: dict[str, int] = {}  # of a baseline, in place of the three above
+    lifts: int = 0  # the term tables' columns in a text's block
+    lookalikes: int = 0  # groups of covers
+    inputs: dict[str, int] = {}  # of a baseline, in place of those above
     genres: tuple[str, ...]  # the ids that the model was first trained on; retraining may add and drop genres
 
 

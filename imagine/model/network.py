@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout
+from torch.nn.functional import dropout, pad
 
 from imagine.branches import MULTIMODAL, TEXTUAL, VISUAL
 from imagine.config import NetworkConfig
@@ -13,6 +13,7 @@ from imagine.features.inputs import Inputs, present
 from imagine.model.gate import EVIDENCE_WIDTH, Gate, allowed_branches, branch_evidence
 from imagine.model.labels import GenreHeads, given
 from imagine.model.layers import Blend, Branch, Fusion, Standardise
+from imagine.model.lookalikes import Lookalikes
 from imagine.model.manifest import Shape
 from imagine.taxonomy import Taxonomy
 
@@ -38,11 +39,19 @@ class Seen(NamedTuple):
     latent: Tensor
 
 
+class TextParts(NamedTuple):
+    vector: Tensor
+    margins: Tensor
+    lifts: Tensor
+    familiar: Tensor
+    length: Tensor
+
+
 class Opinions(NamedTuple):
     """All that the blends and the gate read."""
 
     category: Tensor  # [books, opinions, categories]
-    genres: Tensor  # [books, opinions, categories, genres]: each branch's own, then the text head's and the words'
+    genres: Tensor  # [books, opinions, categories, genres]: each branch's own, then the others
     hidden: Tensor  # [books, 3, hidden]
     context: Tensor
     junk: Tensor  # [books, 2] logits, for the cover and the text
@@ -61,11 +70,11 @@ class Output(NamedTuple):
         return given(self.genres.transpose(1, 2), self.category.argmax(1) if category is None else category).sigmoid()
 
 
-_READER, _WORDS, _COVER_READER, _COVER_WORDS = range(3, 7)
+_READER, _WORDS, _COVER_READER, _COVER_WORDS, _RARE_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS = range(3, 11)
 _BLENDED = {
-    MULTIMODAL: [MULTIMODAL, TEXTUAL, VISUAL, _READER, _WORDS],
-    VISUAL: [VISUAL, _COVER_READER, _COVER_WORDS],
-    TEXTUAL: [TEXTUAL, _READER, _WORDS],
+    MULTIMODAL: [MULTIMODAL, TEXTUAL, VISUAL, _READER, _WORDS, _RARE_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS],
+    VISUAL: [VISUAL, _COVER_READER, _COVER_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS],
+    TEXTUAL: [TEXTUAL, _READER, _WORDS, _RARE_WORDS, _AUTHORS],
 }
 
 
@@ -77,19 +86,25 @@ class Network(nn.Module):
         super().__init__()
         self.config, self.shape, self.max_genres = config, shape, taxonomy.max_genres
         grid = self.grid = (len(taxonomy.categories), len(shape.genres))
-        textual = shape.text + sum(grid) + 2
+        textual = shape.text + sum(grid) + shape.lifts + 2
         visual, names = shape.cover + 1 + textual, 2 * (shape.graph + sum(grid) + 1)
         source = [shape.genres.index(genre.id) if genre.id in shape.genres else -1 for genre in taxonomy.genres]
 
+        heard = (
+            _AUTHORS + 1 if shape.lifts else _RARE_WORDS
+        )  # a bundle of format 1 has no weights for the later opinions
+        self.blended = {branch: [k for k in opinions if k < heard] for branch, opinions in _BLENDED.items()}
+
         self.cover_scale, self.text_scale = Standardise(shape.cover), Standardise(shape.text)
         self.reader = TextHead(shape.text, *grid)
+        self.lookalikes = Lookalikes(shape.lookalikes, shape.cover, sum(grid))
         self.cover_junk, self.text_junk = nn.Linear(shape.cover + 3, 1), nn.Linear(shape.text + 3, 1)
         self.level1 = Fusion(visual + textual + names, config.latent, config.dropout)
         self.category = nn.Linear(config.latent, grid[0])
-        self.category_blend = Blend(4, _CONTEXT + 2, grid[:1])
+        self.category_blend = Blend(heard - _READER, _CONTEXT + 2, grid[:1])
         widths = {MULTIMODAL: visual + textual, VISUAL: visual, TEXTUAL: textual}
         self.branches = nn.ModuleList(
-            Branch(width + names + config.latent, len(_BLENDED[branch]), _CONTEXT, grid, source, config)
+            Branch(width + names + config.latent, len(self.blended[branch]), _CONTEXT, grid, source, config)
             for branch, width in widths.items()
         )
         published = config.gate == "published"
@@ -107,16 +122,19 @@ class Network(nn.Module):
             self.cover_scale(inputs.cover[:, :-1], present(inputs.cover)), self.config.input_dropout, self.training
         )
         visual = torch.cat([cover, inputs.cover[:, -1:], self._text(inputs.cover_text)], 1)
-        authors = torch.where(present(inputs.authors)[:, None], inputs.authors, inputs.cover_authors)
-        names, textual = 3 * torch.cat([authors, inputs.publisher], 1), self._text(inputs.text)
+        names, textual = 3 * torch.cat([_authors(inputs), inputs.publisher], 1), self._text(inputs.text)
         return Seen(visual, textual, names, self.level1.fuse(visual, textual, names))
 
+    def _parts(self, block: Tensor) -> TextParts:
+        return TextParts(*block.split([self.shape.text, sum(self.grid), self.shape.lifts, 1, 1], 1))
+
     def _text(self, block: Tensor) -> Tensor:
-        there, width = present(block), self.shape.text
-        vector = self.text_scale(block[:, :width], there)
+        there, parts = present(block), self._parts(block)
+        vector = self.text_scale(parts.vector, there)
         if self.training:
             vector = vector + self.config.text_noise * torch.randn_like(vector) * there[:, None]
-        return torch.cat([vector, 3 * (block[:, width:-1] + 0.8) * there[:, None], block[:, -1:] / 2], 1)
+        margins = 3 * (torch.cat([parts.margins, parts.familiar], 1) + 0.8) * there[:, None]
+        return torch.cat([vector, margins, 2 * parts.lifts, parts.length / 2], 1)
 
     def think(self, seen: Seen, index: int) -> tuple[Tensor, Tensor]:
         """One branch's own logits, and its hidden layer."""
@@ -132,40 +150,46 @@ class Network(nn.Module):
 
     def text_clues(self, block: Tensor) -> Tensor:
         """What tells a description from junk: its vector, the text head's view, its familiar words and its length."""
-        vector = block[:, : self.shape.text]
+        vector, _, _, familiar, length = self._parts(block)
         return torch.cat(
-            [self.text_scale(vector, present(block)) / 3, self.reader.junk(vector), 6 * block[:, -2:-1], block[:, -1:]],
-            1,
+            [self.text_scale(vector, present(block)) / 3, self.reader.junk(vector), 6 * familiar, length], 1
         )
 
     def consult(self, inputs: Inputs) -> Opinions:
-        seen, width, (categories, _) = self.see(inputs), self.shape.text, self.grid
+        seen, categories = self.see(inputs), self.grid[0]
         has_cover, has_text, has_cover_text = present(inputs.cover), present(inputs.text), present(inputs.cover_text)
-        text, words, cover_text = inputs.text[:, :width], inputs.text[:, width:-2], inputs.cover_text[:, :width]
+        text, cover_text = self._parts(inputs.text), self._parts(inputs.cover_text)
         own, hidden = zip(*(self.think(seen, index) for index in range(3)), strict=True)
         junk = torch.cat([self.cover_junk(self.cover_clues(inputs)), self.text_junk(self.text_clues(inputs.text))], 1)
         junk = torch.where(torch.stack([has_cover, has_text], 1), junk, -10.0)
+        counted = [
+            *(pad(part.lifts, (0, sum(self.grid) - self.shape.lifts)) for part in (text, cover_text)),
+            self.lookalikes(self.cover_scale(inputs.cover[:, :-1], has_cover)) * has_cover[:, None],
+            2 * _authors(inputs)[:, self.shape.graph : -1],
+        ]
         category = [
             self.category(seen.latent),
-            self.reader.category(text) * (has_text * (1 - junk[:, 1].sigmoid()))[:, None],
-            2 * words[:, :categories],
-            self.reader.category(cover_text) * has_cover_text[:, None],
+            self.reader.category(text.vector) * (has_text * (1 - junk[:, 1].sigmoid()))[:, None],
+            2 * text.margins[:, :categories],
+            self.reader.category(cover_text.vector) * has_cover_text[:, None],
+            *(columns[:, :categories] for columns in counted),
         ]
         genres = [
             *own,
-            self.reader.genres(text) * has_text[:, None, None],
-            2 * words[:, None, categories:].expand_as(own[0]),
-            self.reader.genres(cover_text) * has_cover_text[:, None, None],
-            2 * inputs.cover_text[:, None, width + categories : -2].expand_as(own[0]),
+            self.reader.genres(text.vector) * has_text[:, None, None],
+            2 * text.margins[:, None, categories:],
+            self.reader.genres(cover_text.vector) * has_cover_text[:, None, None],
+            2 * cover_text.margins[:, None, categories:],
+            *(columns[:, None, categories:] for columns in counted),
         ]
         known = present(inputs.authors) | present(inputs.cover_authors)
         context = torch.stack(
             [~has_text, (inputs.text[:, -1] - 4.5) / 3 * has_text, has_cover, has_cover_text, known], 1
         )
-        vectors = torch.cat([seen.visual[:, : self.shape.cover], seen.textual[:, :width]], 1)
+        vectors = torch.cat([seen.visual[:, : self.shape.cover], seen.textual[:, : self.shape.text]], 1)
         return Opinions(
             torch.stack(category, 1),
-            torch.stack(genres, 1),
+            torch.stack(torch.broadcast_tensors(*genres), 1),
             torch.stack(hidden, 1),
             context,
             junk,
@@ -175,11 +199,12 @@ class Network(nn.Module):
 
     def blend_category(self, opinions: Opinions) -> Tensor:
         return self.category_blend(
-            opinions.category.unbind(1), torch.cat([opinions.context, opinions.junk.sigmoid()], 1)
+            opinions.category.unbind(1)[: len(self.category_blend.mean)],
+            torch.cat([opinions.context, opinions.junk.sigmoid()], 1),
         )
 
     def blend_genres(self, opinions: Opinions, index: int) -> Tensor:
-        return self.branch(index).blend([opinions.genres[:, k] for k in _BLENDED[index]], opinions.context)
+        return self.branch(index).blend([opinions.genres[:, k] for k in self.blended[index]], opinions.context)
 
     def gate_features(self, opinions: Opinions, output: Output) -> Tensor:
         if self.config.gate == "published":
@@ -208,6 +233,10 @@ class Network(nn.Module):
     def choose(self, output: Output) -> Tensor:
         """`[books, 3, genres]`: the genres that each branch names."""
         return pick(output.scores(), self.thresholds.transpose(0, 1)[output.category.argmax(1)], self.max_genres)
+
+
+def _authors(inputs: Inputs) -> Tensor:
+    return torch.where(present(inputs.authors)[:, None], inputs.authors, inputs.cover_authors)
 
 
 def pick(scores: Tensor, thresholds: Tensor | float, most: int) -> Tensor:

@@ -23,7 +23,7 @@ class Model(Classifier):
         self.bundle = bundle
 
     def inputs(self, encoded: Encoded) -> Inputs:
-        return encoded.inputs(self.bundle.manifest.shape.cover, self.bundle.words, self.bundle.names)
+        return encoded.inputs(self.bundle.manifest.shape.cover, self.bundle.lexicon, self.bundle.names)
 
     def encode(self, books: Sequence[Book], cache: FeatureCache | None = None) -> Encoded:
         if not self.bundle.manifest.shape.cover:

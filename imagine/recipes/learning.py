@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from imagine.book import Book
 from imagine.features.cache import FeatureCache
-from imagine.features.words import count_words
+from imagine.features.words import count_terms
 from imagine.model.bundle import Tensors, prefixed, tensors_of
 from imagine.model.labels import Labels
 from imagine.recipes import bilstm
@@ -26,7 +26,7 @@ def learn_sources(
         own["text"] = sequences(sources.encoders.text_vectors(texts, cache, tuned))
     if "words" in inputs:
         weights = labels.column_weights(categories, config.loss.partial_weight)
-        words = fit_words(count_words(texts), labels.columns(categories), weights, config)
+        words = fit_words(count_terms(texts), labels.columns(categories), weights, config)
         sources.learned |= prefixed("words", tensors_of(words))
     if "word_vectors" in inputs:
         sources.learned |= prefixed("vocabulary", bilstm.learn_vocabulary(texts, config.seed))

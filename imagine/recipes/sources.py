@@ -16,7 +16,7 @@ from imagine.features.encoders import Encoders
 from imagine.features.looking import Look, halves, look_at
 from imagine.features.names import NameTable, author_keys, publisher_keys
 from imagine.features.pretrained import locate, pinned
-from imagine.features.words import WordModel, count_words
+from imagine.features.words import WordModel, count_terms
 from imagine.model.bundle import Tensors, section
 from imagine.recipes import bilstm
 from imagine.recipes.typography import Typographer, typography_look, words_of
@@ -91,7 +91,7 @@ class Sources:
         if name == "word_vectors":
             return bilstm.word_vectors(texts, section("vocabulary", self.learned))
         if name == "words":
-            margins = WordModel(**section("words", self.learned)).margins(count_words(texts))[:, :-1]
+            margins = WordModel(**section("words", self.learned)).margins(count_terms(texts))[:, :-1]
             return [row[None] if text else NOTHING for row, text in zip(margins, texts, strict=True)]
         return name_vectors(books, self._names)
 

@@ -83,7 +83,7 @@ def adapt(
         section("anchors", parent.memory),
     )
     material = replace(Material.of(books, labels, encoders, FeatureCache()), challenged=flags)
-    team = material.pool(old.shape.cover, [parent.words] * config.folds, graph.folds, fold)
+    team = material.pool(old.shape.cover, [parent.lexicon] * config.folds, graph.folds, fold)
 
     junk, recalled = remembered_junk(parent.memory), recall(parent.memory, _RECALLED, len(taxonomy.genres))
     learn_house_rules(network, team, recalled, junk)
@@ -93,7 +93,7 @@ def adapt(
     return Bundle(
         manifest,
         encoders,
-        parent.words,
+        parent.lexicon,
         graph.names,
         network,
         parent.memory | prefixed("names", tensors_of(corpus_names)),

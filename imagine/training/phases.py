@@ -14,6 +14,7 @@ from imagine.model.network import Network, parameters_of
 from imagine.progress import track
 from imagine.training.blending import calibrate, fit_blends, fit_junk_detectors
 from imagine.training.damage import Pool, View, damaged, intact, source_blind_weights
+from imagine.training.lookalikes import fit_lookalikes
 from imagine.training.routing import fit_gate
 
 Loss = Callable[[View], Tensor]
@@ -65,6 +66,7 @@ def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, conf
         fit_gate(network, pool if config.network.gate == "published" else honest, junk)
 
     fit_junk_detectors(network, pool, junk)
+    fit_lookalikes(network, pool)
     fit("Phase 1: level 1", level1, level1_loss, phases.level1_epochs, phases.learning_rate)
     fit(
         "Phase 1: branches",

@@ -15,24 +15,24 @@ from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, Inputs
 from imagine.features.names import NameTable
-from imagine.features.words import WordModel, count_words
+from imagine.features.words import Lexicon
 from imagine.model.bundle import Bundle, prefixed
 from imagine.model.labels import Labels
 from imagine.model.manifest import Manifest, Shape
 from imagine.model.network import Network, TextHead
 from imagine.model.predictor import Model
-from imagine.progress import track
 from imagine.taxonomy import Taxonomy
 from imagine.training.damage import Pool
 from imagine.training.graph import fit_graph
 from imagine.training.junk import NOTES, UNSEEN_NOTES, junk_text
+from imagine.training.lookalikes import fit_lookalikes, group_count
 from imagine.training.memory import summarise
 from imagine.training.phases import train_network
 from imagine.training.pictures import artwork_scraps, junk_pictures
 from imagine.training.pools import Material, folds_of
 from imagine.training.routing import choose_thresholds
 from imagine.training.text_stage import Tuned
-from imagine.training.words import fit_words
+from imagine.training.words import fit_lexicons
 
 _JUNK = 280
 
@@ -43,7 +43,7 @@ class Prepared:
 
     encoders: Encoders
     head: TextHead
-    words: WordModel
+    lexicon: Lexicon
     names: NameTable
     anchors: dict[str, Tensor]
     shape: Shape
@@ -58,21 +58,18 @@ def prepare(
     books: Sequence[Book], labels: Labels, valid: Sequence[Book], taxonomy: Taxonomy, encoders: Encoders, tuned: Tuned
 ) -> Prepared:
     config, cache, categories = encoders.config, FeatureCache(), len(taxonomy.categories)
-    covers = encoders.covers([book.cover for book in books], cache)
+    material = Material.of(books, labels, encoders, cache, tuned.vectors)
+    covers = material.encoded.covers
     cover_width = next((len(cover.vector) for cover in covers if cover.vector is not None), 0)
 
     torch.manual_seed(config.seed)
     fold, targets = folds_of(books, config.folds), labels.columns(categories)
-    counts = count_words([book.text for book in books])
     weights = labels.column_weights(categories, config.loss.partial_weight)
     subsets = [fold != index for index in range(config.folds + 1)]  # the last is every book
-    *fold_words, words = (
-        fit_words(counts[rows.numpy()], targets[rows], weights[rows], config)
-        for rows in track(subsets, "Fitting word models", len(subsets))
-    )
+    *fold_lexicons, lexicon = fit_lexicons(material.encoded, targets, weights, subsets, config)
     graph = fit_graph(books, targets, categories, fold, config)
 
-    pool = Material.of(books, labels, encoders, cache, tuned.vectors).pool(cover_width, fold_words, graph.folds, fold)
+    pool = material.pool(cover_width, fold_lexicons, graph.folds, fold)
     validation = Material.of(valid, Labels.of(valid, taxonomy), encoders, cache)
     usable = [book.cover for book, cover in zip(books, covers, strict=True) if book.cover and cover.vector is not None]
     junk = encoded_junk(usable, min(_JUNK, max(len(books) // 4, 7)), encoders, config.seed)
@@ -80,20 +77,22 @@ def prepare(
         cover=cover_width,
         text=encoders.text.width,
         graph=config.graph.width,
+        lifts=targets.shape[1],
+        lookalikes=group_count(pool.take(~tuned.held_out)) if config.network.lookalikes else 0,
         genres=tuple(genre.id for genre in taxonomy.genres),
     )
     return Prepared(
         encoders,
         tuned.head,
-        words,
+        lexicon,
         graph.names,
         graph.anchors,
         shape,
         pool,
         tuned.held_out,
-        validation.pool(cover_width, [words], [graph.names]),
+        validation.pool(cover_width, [lexicon], [graph.names]),
         validation.encoded,
-        junk.inputs(cover_width, words, graph.names),
+        junk.inputs(cover_width, lexicon, graph.names),
     )
 
 
@@ -119,6 +118,7 @@ def assemble(prepared: Prepared, taxonomy: Taxonomy, config: Config) -> Bundle:
         Pool.join([prepared.pool.take(prepared.held_out), prepared.valid]),
     )
     train_network(network, learn, honest, prepared.junk, config)
+    fit_lookalikes(network, prepared.pool)  # the held-out covers have done their work, and may join
     choose_thresholds(network, prepared.valid, prepared.junk)
 
     encoders = prepared.encoders
@@ -127,7 +127,7 @@ def assemble(prepared: Prepared, taxonomy: Taxonomy, config: Config) -> Bundle:
         books=len(prepared.pool), config=config.model_copy(update=pinned), taxonomy=taxonomy, shape=prepared.shape
     )
     memory = summarise(prepared.pool, prepared.junk, config.seed) | prefixed("anchors", prepared.anchors)
-    bundle = Bundle(manifest, encoders, prepared.words, prepared.names, network.cpu(), memory)
+    bundle = Bundle(manifest, encoders, prepared.lexicon, prepared.names, network.cpu(), memory)
     readings = Model(bundle).read_encoded(prepared.valid_encoded)
     figures = {"validation": summary(readings, Truth.of(prepared.valid_encoded.books, taxonomy))}
     bundle.manifest = manifest.model_copy(update={"figures": figures})

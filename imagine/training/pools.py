@@ -11,7 +11,7 @@ from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, text_block
 from imagine.features.names import NameTable
-from imagine.features.words import WordModel
+from imagine.features.words import Lexicon
 from imagine.model.labels import Labels
 from imagine.training.corpus import title_of
 from imagine.training.damage import Pool
@@ -48,18 +48,18 @@ class Material:
         )
 
     def pool(
-        self, cover_width: int, words: Sequence[WordModel], names: Sequence[NameTable], fold: Tensor | None = None
+        self, cover_width: int, lexicons: Sequence[Lexicon], names: Sequence[NameTable], fold: Tensor | None = None
     ) -> Pool:
-        """With `fold`, book `i` is described by `words[fold[i]]` and `names[fold[i]]`; without, by the first of each."""
+        """With `fold`, book `i` is described by `lexicons[fold[i]]` and `names[fold[i]]`; without, by the first of each."""
         fold = torch.zeros(len(self.titles), dtype=torch.long) if fold is None else fold
         parts = []
-        for index, (word_model, name_table) in enumerate(zip(words, names, strict=True)):
+        for index, (lexicon, name_table) in enumerate(zip(lexicons, names, strict=True)):
             rows = (fold == index).nonzero()[:, 0].tolist()
             own = self.encoded.take(rows)
-            titles = text_block([title_of(book) for book in own.books], self.titles[rows], word_model)
+            titles = text_block([title_of(book) for book in own.books], self.titles[rows], lexicon)
             parts.append(
                 Pool(
-                    own.inputs(cover_width, word_model, name_table),
+                    own.inputs(cover_width, lexicon, name_table),
                     titles,
                     self.labels.take(rows),
                     self.challenged[rows],
