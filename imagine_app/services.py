@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import logging
+import os
 import sys
 import threading
 import time
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 MAX_WAITING = 16  # predictions; more are turned away, so that annotators' saves always find a thread
 _UPKEEP_SECONDS = 10
-_HEAD_START = 1.5  # seconds, for the first page: importing PyTorch holds every other thread up
+_HEAD_START = 2.5  # seconds, for the first page: importing PyTorch holds every other thread up
 
 log = logging.getLogger("imagine")
 
@@ -43,7 +44,7 @@ class Services:
         self.store, self.public_url = store, public_url.rstrip("/")
         self.model_problem: str | None = "The model is loading."
         self._loading, self._places = threading.Lock(), threading.Semaphore(MAX_WAITING)
-        self._line = ThreadPoolExecutor(2, "predict")
+        self._line = ThreadPoolExecutor(max((os.cpu_count() or 1) // 2, 1), "predict")
         self._load = lru_cache(maxsize=2)(self._warmed)
 
     def start(self) -> None:
@@ -58,7 +59,7 @@ class Services:
         return model
 
     def in_turn(self, task: Callable[[], T]) -> T:
-        """Predictions run two at a time: more would only hold more memory, and compete with annotators' saves."""
+        """A prediction keeps two cores busy. More at once would only hold more memory, and slow annotators' saves."""
         if not self._places.acquire(blocking=False):
             raise ThrottledError("The model is busy with other books. Try again in a moment.")
         try:
@@ -68,6 +69,11 @@ class Services:
 
     @staticmethod
     def _warmed(folder: Path) -> "Model":
+        import torch
+
+        if not torch.cuda.is_available():  # PyTorch would load this large GPU compiler all the same
+            sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
         from imagine.model.predictor import read_model
         from imagine.samples import example_books
 
