@@ -25,7 +25,7 @@ from imagine.formats.images import cover_bytes, open_cover
 from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
 from tests.support.server import Server
 
-SINGLES, BATCH = 20, 8
+SINGLES, BATCH = 30, 8
 
 
 class PaperStack:
@@ -54,16 +54,14 @@ def main(data: str, count: str = "1000", peer_count: str = "") -> None:
     with scratch_home() as home:
         with Server(home) as server:
             post = partial(server.wait_for_model().client().post, "/api/predict")
-            own = [
-                seconds(
-                    lambda book=book: post(
-                        data={"title": book.title, "blurb": book.blurb, "authors": list(book.authors)},
-                        files={"cover": cover_bytes(book.cover)},
-                    ).raise_for_status()
-                )
-                for book in books[:SINGLES]
-            ]
-        theirs = [seconds(partial(peer.run, [book])) for book in books[:SINGLES]]
+
+            def send(book: Book) -> None:
+                fields = {"title": book.title, "blurb": book.blurb, "authors": list(book.authors)}
+                post(data=fields, files={"cover": cover_bytes(book.cover)}).raise_for_status()
+
+            # In turns, so that a slow minute of the machine falls on both.
+            pairs = [(seconds(partial(send, book)), seconds(partial(peer.run, [book]))) for book in books[:SINGLES]]
+        own, theirs = zip(*pairs, strict=True)
         print(
             f"one book through HTTP: {spread(own)}; the peer {spread(theirs)}; {np.median(theirs) / np.median(own):.1f}x"
         )
