@@ -80,11 +80,16 @@ def make_live(version: str) -> None:
         scratch.write_text(folder.name, encoding="utf-8")
 
 
+def parent_of(manifest: Manifest) -> tuple[Path, Manifest]:
+    """The shipped model stands in for a parent that is gone, such as the one that an earlier release shipped."""
+    return versions().get(manifest.parent or "") or (SHIPPED, read_manifest(SHIPPED))
+
+
 def first_ancestor(folder: Path) -> Path:
-    """The model that a line of retrained ones started from; the shipped one if that is gone."""
-    known, manifest = versions(), read_manifest(folder)
+    """The model that a line of retrained ones started from."""
+    manifest = read_manifest(folder)
     while manifest.parent:
-        folder, manifest = known.get(manifest.parent) or (SHIPPED, read_manifest(SHIPPED))
+        folder, manifest = parent_of(manifest)
     return folder
 
 

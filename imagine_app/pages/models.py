@@ -6,7 +6,7 @@ import gradio as gr
 
 from annotation.policy import May
 from annotation.retraining import jobs
-from imagine.model.registry import live_folder, make_live, versions
+from imagine.model.registry import live_folder, make_live, parent_of, versions
 from imagine_app.charts.quality import side_by_side
 from imagine_app.pages.page import Call, Page, panel, tell
 from imagine_app.rendering import render
@@ -22,6 +22,7 @@ def _show(call: Call, shown: list[str] | None) -> list[Any]:
         {
             "manifest": manifest,
             "live": folder == live,
+            "back_to": folder == live and manifest.parent and parent_of(manifest)[1].version,
             "chart": (c := manifest.figures.get("comparison"))
             and side_by_side(c["per_genre"], manifest.parent or "", version, "F1 on the held-out books."),
         }

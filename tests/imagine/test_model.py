@@ -17,8 +17,9 @@ from imagine.features.cover import CoverEncoder
 from imagine.features.names import author_keys, cover_keys, publisher_keys
 from imagine.features.precision import best_precision
 from imagine.formats.images import open_cover
+from imagine.model.bundle import write_bundle
 from imagine.model.manifest import read_manifest
-from imagine.model.registry import SHIPPED
+from imagine.model.registry import SHIPPED, parent_of
 from imagine.samples import example_books, sample_books
 from imagine.training.adapting import adapt
 from tests.support.corpus import made_up_books
@@ -141,13 +142,16 @@ def test_a_missing_encoder_is_one_line_that_tells_of_local_folders(monkeypatch, 
     assert pretrained.locate(TextConfig()) == folder
 
 
-def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_and_can_be_retrained(pytestconfig, taxonomy):
+def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_and_can_be_retrained(pytestconfig, taxonomy, tmp_path):
     folder = pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1"
     assert read_manifest(folder).format == 1
     stored, model = json.loads(folder.with_suffix(".json").read_text()), load_model(folder)
     for then, now in zip(stored, model.predict(made_up_books(2, 9)), strict=True):
         assert (now["genres"], now["scores"]) == (then["genres"], pytest.approx(then["scores"], abs=1e-3))
-    assert adapt(model.bundle, made_up_books(12), [(False, False)] * 12, taxonomy).manifest.parent == model.version
+    write_bundle(adapt(model.bundle, made_up_books(12), [(False, False)] * 12, taxonomy), tmp_path / "child")
+    child = load_model(tmp_path / "child")
+    assert child.manifest.parent == model.version and child.predict(made_up_books(1))[0]["genres"]
+    assert parent_of(child.manifest)[0] == SHIPPED  # its own parent is not among the versions
 
 
 @pytest.mark.parametrize("precision", ["int8", "bf16"])
