@@ -18,9 +18,8 @@ from imagine.formats.rows import Record
 _GENRE_SOURCE, _CATEGORY_SOURCE = "local/imagine", "local/imagine-category"
 _FIELD_CHARS = 2400  # a field holds 9,999 bytes, and a character takes up to four
 _RECORD_BYTES = 99_999
-_RECORD = re.compile(
-    rb"[^\s\0\x1a\x1d][^\x1d]*\x1d?"
-)  # without the line ends and padding that some programs put between
+# Without the line ends and padding that some programs put between records.
+_RECORD = re.compile(rb"[^\s\0\x1a\x1d][^\x1d]*\x1d?")
 _OTHER_ROLES = re.compile(r"artist|illustrat|translat|narrat|^(cov|ill|trl|nrt)$", re.IGNORECASE)
 
 

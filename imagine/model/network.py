@@ -90,9 +90,8 @@ class Network(nn.Module):
         visual, names = shape.cover + 1 + textual, 2 * (shape.graph + sum(grid) + 1)
         source = [shape.genres.index(genre.id) if genre.id in shape.genres else -1 for genre in taxonomy.genres]
 
-        heard = (
-            _AUTHORS + 1 if shape.lifts else _RARE_WORDS
-        )  # a bundle of format 1 has no weights for the later opinions
+        # A bundle of format 1 has no weights for the later opinions.
+        heard = _AUTHORS + 1 if shape.lifts else _RARE_WORDS
         self.blended = {branch: [k for k in opinions if k < heard] for branch, opinions in _BLENDED.items()}
 
         self.cover_scale, self.text_scale = Standardise(shape.cover), Standardise(shape.text)
