@@ -10,11 +10,11 @@ from PIL import Image
 
 from benchmarks.common import complete, read_books
 from imagine import Book, load_model
-from imagine.branches import TEXTUAL, VISUAL
+from imagine.books.images import encode_image
 from imagine.evaluation.metrics import Truth, gate_worth, headline, summary
 from imagine.features.cache import FeatureCache
-from imagine.formats.images import encode_image
-from imagine.readings import Readings
+from imagine.inference.batch_output import Readings
+from imagine.model.branches import TEXTUAL, VISUAL
 
 # Model-written, and none of them is among the notes that training uses.
 JUNK = [

@@ -8,16 +8,16 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
 from multiprocessing import get_context
 
-from annotation import final
 from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.study import Study
-from annotation.scheme import open_store
+from annotation.consensus import final
+from annotation.consensus.votes import Votes
+from annotation.projects.scheme import open_store
 from annotation.store import schema
-from annotation.votes import Votes
 from benchmarks.common import scratch_home, seconds
-from imagine.taxonomy import load_taxonomy
-from imagine_app.charts.agreement import agreement_charts
-from imagine_app.rendering import render
+from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine_app.ui.charts.agreement import agreement_charts
+from imagine_app.ui.rendering import render
 from tests.support.team import add_books, add_people
 
 TAXONOMY, PEOPLE = load_taxonomy(), 50

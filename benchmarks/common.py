@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from imagine import Book
-from imagine.formats.books import BookFile, labelled_books
-from imagine.taxonomy import load_taxonomy
+from imagine.books.book_file import BookFile, labelled_books
+from imagine.taxonomies.taxonomy import load_taxonomy
 
 
 def read_books(data: Path, name: str) -> list[Book]:

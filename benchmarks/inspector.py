@@ -3,13 +3,13 @@
 from functools import partial
 from types import SimpleNamespace
 
-from annotation.policy import May
+from annotation.accounts.permissions import Permission
 from benchmarks.common import seconds, spread
 from imagine import load_model
+from imagine.books.samples import sample_books
 from imagine.evaluation.inspection import Inspection
-from imagine.samples import sample_books
-from imagine_app.inspections import Opened
-from imagine_app.pages.inspector import book_listing
+from imagine_app.ui.inspections import Opened
+from imagine_app.ui.pages.inspector import book_listing
 
 if __name__ == "__main__":
     books, rows = sample_books(), [row % 24 for row in range(20_000)]
@@ -27,7 +27,7 @@ if __name__ == "__main__":
         "filter, sort and render:",
         spread(
             [
-                seconds(partial(book_listing, call, Opened("", inspection, May.VISIT, None), wanted))
+                seconds(partial(book_listing, call, Opened("", inspection, Permission.VISIT, None), wanted))
                 for wanted in filters
             ]
         ),

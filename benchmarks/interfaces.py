@@ -12,9 +12,9 @@ import httpx
 import numpy as np
 import psutil
 
-from annotation.scheme import open_store
+from annotation.projects.scheme import open_store
 from benchmarks.common import scratch_home, seconds, spread
-from imagine.samples import example_books
+from imagine.books.samples import example_books
 from tests.support.browser import chromium, open_page
 from tests.support.corpus import made_up_books
 from tests.support.server import Server

@@ -10,10 +10,10 @@ from dataclasses import replace
 import httpx
 from sqlalchemy import select
 
-from annotation.scheme import open_store
+from annotation.projects.scheme import open_store
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds, spread
-from imagine.samples import sample_books
+from imagine.books.samples import sample_books
 from tests.support.browser import chromium, open_page, shown_book
 from tests.support.databases import POSTGRES, postgres_database
 from tests.support.server import Server

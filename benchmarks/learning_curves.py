@@ -13,16 +13,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import plotly.graph_objects as go
 
-from annotation.ordering import is_held_out, model_ranks, usefulness
+from annotation.labelling.ordering import is_held_out, model_ranks, usefulness
 from benchmarks.common import read_books
 from benchmarks.retraining import retrained
 from imagine import Book, load_model
 from imagine.config import Config
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.cache import FeatureCache
-from imagine.model.predictor import Model
+from imagine.inference.gated_model import Model
 from imagine.recipes.training import Split, train
-from imagine.taxonomy import load_taxonomy
+from imagine.taxonomies.taxonomy import load_taxonomy
 
 LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
 

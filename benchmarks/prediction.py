@@ -19,10 +19,10 @@ from transformers import AutoTokenizer, XLNetConfig, XLNetModel
 
 from benchmarks.common import complete, read_books, scratch_home, seconds, spread
 from imagine import Book
+from imagine.books.images import cover_bytes, open_cover
+from imagine.books.writers import BOOK_FIELDS, book_record, write_table
 from imagine.config import TextConfig
-from imagine.features.pretrained import best_device, locate
-from imagine.formats.images import cover_bytes, open_cover
-from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
+from imagine.encoders.pretrained import best_device, locate
 from tests.support.server import Server
 
 SINGLES, BATCH = 30, 8

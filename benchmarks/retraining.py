@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation.ordering import is_held_out
-from annotation.retraining.candidate import adapted
-from annotation.retraining.snapshot import Entry
-from annotation.scheme import open_store
+from annotation.jobs.candidate import adapted
+from annotation.jobs.snapshot import Entry
+from annotation.labelling.ordering import is_held_out
+from annotation.projects.scheme import open_store
 from benchmarks.common import read_books, scratch_home, seconds
 from imagine import Book, load_model
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.cache import FeatureCache
-from imagine.model.predictor import Model
+from imagine.inference.gated_model import Model
 from imagine_app.cli import main as command
 from tests.support.team import add_books
 

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation import catalogue, desk, final
-from annotation.scheme import open_store
+from annotation.books import catalogue
+from annotation.consensus import final
+from annotation.labelling import desk
+from annotation.projects.scheme import open_store
 from annotation.store import Store
 from benchmarks.common import scratch_home, seconds
 from imagine import Book

@@ -7,11 +7,11 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.errors import ImagineError
 
 if TYPE_CHECKING:
-    from imagine.model.classifier import Classifier
+    from imagine.inference.classifier import Classifier
 
 __all__ = ["Book", "ImagineError", "load_model"]
 
@@ -25,6 +25,6 @@ def load_model(source: str | PathLike[str] | None = None) -> "Classifier":
         from imagine.recipes.baseline import read_baseline
 
         return read_baseline(folder)
-    from imagine.model.predictor import read_model
+    from imagine.inference.gated_model import read_model
 
     return read_model(folder)

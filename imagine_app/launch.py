@@ -41,8 +41,8 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         _import_gradio()
         import uvicorn
 
-        from annotation.accounts import setup_link
-        from annotation.scheme import open_store
+        from annotation.accounts.people import setup_link
+        from annotation.projects.scheme import open_store
         from imagine_app.server import create_app
         from imagine_app.services import Services
 

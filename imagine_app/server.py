@@ -10,12 +10,12 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 
 from imagine_app.api import downloads, predict, sign_in, work
-from imagine_app.api.doorman import MAX_IMPORT_BYTES, Doorman
 from imagine_app.api.errors import handle_errors
-from imagine_app.pages import build_site
-from imagine_app.pages.look import THEME
-from imagine_app.rendering import STATIC
+from imagine_app.api.security import MAX_IMPORT_BYTES, SecurityMiddleware
 from imagine_app.services import Services
+from imagine_app.ui.pages import build_site
+from imagine_app.ui.pages.look import THEME
+from imagine_app.ui.rendering import STATIC
 
 warnings.filterwarnings("ignore", "SSR mode is not supported")  # Gradio says so even when it is turned off
 
@@ -28,7 +28,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     handle_errors(app)
-    app.add_middleware(Doorman, services=services)
+    app.add_middleware(SecurityMiddleware, services=services)
     for router in ROUTERS:
         app.include_router(router)
     app.mount(

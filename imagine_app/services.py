@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from annotation.errors import ThrottledError
-from annotation.retraining import jobs
+from annotation.jobs import runner
 from annotation.store import Store
 from imagine.errors import ImagineError
 from imagine.model.registry import live_folder, version_folder
 
 if TYPE_CHECKING:
-    from imagine.model.predictor import Model
+    from imagine.inference.gated_model import Model
 
 T = TypeVar("T")
 
@@ -74,8 +74,8 @@ class Services:
         if not torch.cuda.is_available():  # PyTorch would load this large GPU compiler all the same
             sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
-        from imagine.model.predictor import read_model
-        from imagine.samples import example_books
+        from imagine.books.samples import example_books
+        from imagine.inference.gated_model import read_model
 
         model = read_model(folder)
         model.predict(example_books()[:1])
@@ -96,7 +96,7 @@ class Services:
                 if told != self.model_problem:
                     log.error(told := self.model_problem)
             try:
-                jobs.start_what_is_due(self.store)
+                runner.start_what_is_due(self.store)
             except (ImagineError, OSError) as error:
                 log.error(error)
             _give_back_memory()

@@ -4,11 +4,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from annotation.scheme import open_store
+from annotation.projects.scheme import open_store
 from imagine import load_model
 from imagine.features.encoders import cover_encoder
 from imagine.model.registry import SHIPPED
-from imagine.taxonomy import load_taxonomy
+from imagine.taxonomies.taxonomy import load_taxonomy
 from imagine_app.cli import main
 from tests.support.databases import POSTGRES, postgres_database
 from tests.support.tiny import make_encoders

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from annotation.agreement.distance import ChoiceSets, Distance
-from annotation.votes import Votes
+from annotation.consensus.votes import Votes
 
 RESAMPLES = 1000
 _MOST_GROUPS = 500

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from annotation.votes import Votes
+from annotation.consensus.votes import Votes
 
 Distance = Literal["hierarchy", "masi"]
 _BLOCK = 2**18  # pairs of sets at a time

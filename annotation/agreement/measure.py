@@ -6,7 +6,7 @@ from typing import Any
 
 from annotation.agreement.alpha import SetAgreement, category_alpha, label_alphas
 from annotation.agreement.distance import Distance
-from annotation.votes import Votes
+from annotation.consensus.votes import Votes
 
 
 def measure(

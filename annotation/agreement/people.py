@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from annotation.labels import genre_ids
+from annotation.projects.labels import genre_ids
 from annotation.store.schema import answer, assignment, ruling, suggestion
 
 _ANSWERS = assignment.join(answer, answer.c.id == assignment.c.answer_id)

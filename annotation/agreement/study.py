@@ -12,8 +12,8 @@ from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.distance import Distance
 from annotation.agreement.measure import measure
 from annotation.agreement.people import acceptance, gold_accuracy
-from annotation.ballots import Ballots
-from annotation.scheme import current_taxonomy
+from annotation.consensus.ballots import Ballots
+from annotation.projects.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.schema import person
 

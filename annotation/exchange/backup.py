@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select, text
 
-from annotation.covers import cover_path
+from annotation.books.covers import cover_path
 from annotation.store import Store, schema
 from imagine.errors import InputError
 from imagine.files import atomically

@@ -10,18 +10,18 @@ from typing import Any, Literal, TypeVar
 
 from sqlalchemy import Connection, Row
 
-from annotation import final
-from annotation.catalogue import WITH_FINAL, book_of
-from annotation.covers import cover_path
+from annotation.books.catalogue import WITH_FINAL, book_of
+from annotation.books.covers import cover_path
+from annotation.consensus import final
 from annotation.exchange.history import ENTRY_FIELDS, read_histories
-from annotation.labels import genre_ids
-from annotation.scheme import current_taxonomy
+from annotation.projects.labels import genre_ids
+from annotation.projects.scheme import current_taxonomy
 from annotation.store import Store, schema
+from imagine.books.label_studio import task_of
+from imagine.books.marc import marc_record
+from imagine.books.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, write_table
 from imagine.errors import InputError
 from imagine.files import atomically
-from imagine.formats.label_studio import task_of
-from imagine.formats.marc import marc_record
-from imagine.formats.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, write_table
 
 T = TypeVar("T")
 What = Literal["books", "answers", "labels"]

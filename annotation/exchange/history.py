@@ -9,17 +9,17 @@ from typing import Any, Literal
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from sqlalchemy import Connection, select
 
-from annotation import answers
-from annotation.accounts import find_or_add, name_key
-from annotation.labels import Stored, checked, genre_names
-from annotation.review import Verdict, record_ruling
-from annotation.scheme import Scheme
+from annotation.accounts.people import find_or_add, name_key
+from annotation.labelling import answers
+from annotation.labelling.review import Verdict, record_ruling
+from annotation.projects.labels import Stored, checked, genre_names
+from annotation.projects.scheme import Scheme
 from annotation.store.schema import answer, imported, person, ruling
-from imagine.book import storable
+from imagine.books.book import storable
+from imagine.books.writers import Columns
 from imagine.errors import InputError, first_problem
 from imagine.features.cache import digest
-from imagine.formats.writers import Columns
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 ENTRY_FIELDS: Columns = {
     "kind": str,

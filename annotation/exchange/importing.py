@@ -9,20 +9,20 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from annotation.catalogue import search_words
-from annotation.covers import keep_cover
+from annotation.books.catalogue import search_words
+from annotation.books.covers import keep_cover
 from annotation.exchange.history import Entry, add_imported, parse_history, write_entry
-from annotation.labels import Stored, checked
-from annotation.ordering import first_rank
-from annotation.scheme import current_scheme
-from annotation.settings import read_settings
+from annotation.labelling.ordering import first_rank
+from annotation.projects.labels import Stored, checked
+from annotation.projects.scheme import current_scheme
+from annotation.projects.settings import read_settings
 from annotation.store import Store
 from annotation.store.schema import book, imported, word
-from imagine.book import NOTHING_TO_READ, storable
+from imagine.books.book import NOTHING_TO_READ, storable
+from imagine.books.rows import Row, cell_text
+from imagine.books.samples import SAMPLE_SOURCE, sample_books
 from imagine.errors import InputError
 from imagine.features.cache import digest
-from imagine.formats.rows import Row, cell_text
-from imagine.samples import SAMPLE_SOURCE, sample_books
 
 _BATCH = 100  # rows a transaction; people's saves go in between
 _DERIVED = {"consensus", "ruling"}  # labels that an export worked out from the answers that it also carries

@@ -174,7 +174,7 @@ imported = Table(
     "imported", metadata, _id(), _ref("book", index=True), *_labels(), _needed("source"), _needed("created", Double)
 )
 
-# Derived from answers, rulings and imported labels by `annotation.final`.
+# Derived from answers, rulings and imported labels by `annotation.consensus.final`.
 final = Table(
     "final",
     metadata,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from imagine.book import Book
-from imagine.branches import BRANCHES
+from imagine.books.book import Book
 from imagine.evaluation import metrics
-from imagine.readings import Readings
+from imagine.inference.batch_output import Readings
+from imagine.model.branches import BRANCHES
 
 Views = dict[str, list[dict[str, Any]]]
 

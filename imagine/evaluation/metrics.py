@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from imagine.book import Book
-from imagine.branches import BRANCHES
-from imagine.readings import Readings
-from imagine.taxonomy import Taxonomy
+from imagine.books.book import Book
+from imagine.inference.batch_output import Readings
+from imagine.model.branches import BRANCHES
+from imagine.taxonomies.taxonomy import Taxonomy
 
 MIN_SUPPORT = 10  # true books that a label needs to count in the headline macro-F1
 CALIBRATION_FLOOR = 0.1

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from imagine.branches import BRANCHES, MULTIMODAL, TEXTUAL, VISUAL
-from imagine.readings import Readings
+from imagine.inference.batch_output import Readings
+from imagine.model.branches import BRANCHES, MULTIMODAL, TEXTUAL, VISUAL
 
 
 def why(readings: Readings, figures: dict[str, Any]) -> str:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFilter, ImageStat
 
-from imagine.book import Book, plain_text
-from imagine.branches import BRANCHES
+from imagine.books.book import Book, plain_text
+from imagine.books.images import encode_image, open_cover
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.inputs import Encoded
-from imagine.formats.images import encode_image, open_cover
-from imagine.model.predictor import Model
+from imagine.inference.batch_output import Readings
+from imagine.inference.gated_model import Model
+from imagine.model.branches import BRANCHES
 from imagine.progress import track
-from imagine.readings import Readings
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 DEGREES = (0, 0.25, 0.5, 0.75, 1)
 COVER_GRID = (3, 4)  # columns, rows

@@ -10,13 +10,13 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from imagine.book import Cover
+from imagine.books.book import Cover
 from imagine.config import Config
+from imagine.encoders.cover import CoverEncoder
+from imagine.encoders.ocr import CoverReader
+from imagine.encoders.text import TextEncoder
 from imagine.features.cache import FeatureCache
-from imagine.features.cover import CoverEncoder
-from imagine.features.looking import halves, look_at
-from imagine.features.ocr import CoverReader
-from imagine.features.text import TextEncoder
+from imagine.features.extraction import halves, look_at
 
 cover_encoder, cover_reader = once(CoverEncoder), once(CoverReader)  # frozen, so all model versions share them
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import CoverFeatures, Encoders
 from imagine.features.names import NameTable, author_keys, cover_keys, publisher_keys

@@ -12,7 +12,7 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import Tensor
 
-from imagine.book import Book
+from imagine.books.book import Book
 
 _ROLE = re.compile(r"\([^()]*\)|,? (?:jr|sr|ph\.?d|m\.?d)\b\.?|^dr\.? ")
 _COMPANY = re.compile(r"\b(?:the|inc|ltd|llc|limited|co|company|books?|press|publish\w*|publications?|group|and)\b")

@@ -1,0 +1,1 @@
+"""The network, and the bundle that it is saved in."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from imagine.branches import MULTIMODAL, TEXTUAL, VISUAL
+from imagine.model.branches import MULTIMODAL, TEXTUAL, VISUAL
 
 EVIDENCE_WIDTH = 12
 

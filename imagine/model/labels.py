@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from imagine.book import Book
-from imagine.taxonomy import Taxonomy
+from imagine.books.book import Book
+from imagine.taxonomies.taxonomy import Taxonomy
 
 
 class Labels(NamedTuple):

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from imagine.config import Config, Section
 from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 FORMAT = 2  # format 1 has no recipes, term tables or lookalikes; the rest is the same
 MANIFEST = "model.json"

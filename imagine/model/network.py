@@ -7,15 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, pad
 
-from imagine.branches import MULTIMODAL, TEXTUAL, VISUAL
 from imagine.config import NetworkConfig
 from imagine.features.inputs import Inputs, present
+from imagine.model.branches import MULTIMODAL, TEXTUAL, VISUAL
 from imagine.model.gate import EVIDENCE_WIDTH, Gate, allowed_branches, branch_evidence
 from imagine.model.labels import GenreHeads, given
 from imagine.model.layers import Blend, Branch, Fusion, Standardise
 from imagine.model.lookalikes import Lookalikes
 from imagine.model.manifest import Shape
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 _CONTEXT = 5
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
+from imagine.inference.batch_output import Readings
+from imagine.inference.classifier import Classifier
 from imagine.model.bundle import (
     HEADS,
     TEXT,
@@ -19,13 +21,11 @@ from imagine.model.bundle import (
     tuned_layers,
     write_weights,
 )
-from imagine.model.classifier import Classifier
 from imagine.model.gate import allowed_branches
 from imagine.model.labels import given
 from imagine.model.manifest import Manifest
 from imagine.model.network import pick
 from imagine.model.registry import verified
-from imagine.readings import Readings
 from imagine.recipes.estimators import estimator
 from imagine.recipes.network import BaselineNetwork, Logits
 from imagine.recipes.sources import FROM_COVER, Features, Sources

@@ -15,7 +15,7 @@ from imagine.evaluation.comparison import compare, interval
 from imagine.evaluation.metrics import Truth, f1, headline, label_matrices, label_names, percent, single_label
 from imagine.features.cache import FeatureCache, digest
 from imagine.files import atomically
-from imagine.model.classifier import Classifier
+from imagine.inference.classifier import Classifier
 from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 from imagine.recipes.catalogue import recipes
 from imagine.recipes.results import Result

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-from imagine.book import Cover
-from imagine.features import lanes
-from imagine.formats.images import open_cover
+from imagine.books.book import Cover
+from imagine.books.images import open_cover
+from imagine.encoders import worker_pool
 from imagine.model.registry import SHIPPED
 from imagine.recipes.baseline import Baseline, read_baseline
 from imagine.recipes.text_design import DesignTransformer
@@ -26,7 +26,7 @@ def _model() -> Baseline:
 def weigh_words(cover: Cover) -> list[WeighedWord]:
     sources, transformer = _model().sources, _model().network.readers["typography"]
     assert isinstance(transformer, DesignTransformer)
-    words = lanes.start([lambda: find_words(sources.encoders.reader, open_cover(cover))])[0].result()
+    words = worker_pool.start([lambda: find_words(sources.encoders.reader, open_cover(cover))])[0].result()
     if not words:
         return []
     shares, features = transformer.weigh(sources.typographer.describe(words))

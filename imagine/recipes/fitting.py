@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.config import Config
+from imagine.encoders.pretrained import best_device
 from imagine.errors import InputError
 from imagine.evaluation.metrics import Truth, summary
 from imagine.features.cache import FeatureCache
-from imagine.features.pretrained import best_device
 from imagine.model.bundle import prefixed
 from imagine.model.labels import Labels, given
 from imagine.model.losses import asymmetric_loss, genre_loss
@@ -25,7 +25,7 @@ from imagine.recipes.dcca import cca_loss
 from imagine.recipes.network import BaselineNetwork, Logits
 from imagine.recipes.readers import Reader, Tokens
 from imagine.recipes.sources import Features, Sources
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 _THRESHOLDS = torch.linspace(0.05, 0.95, 37)
 _BATCH, _CCA_BATCH = 64, 512  # a covariance needs many books

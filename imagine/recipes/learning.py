@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
 from imagine.features.words import count_terms
 from imagine.model.bundle import Tensors, prefixed, tensors_of
@@ -10,7 +10,7 @@ from imagine.model.labels import Labels
 from imagine.recipes import bilstm
 from imagine.recipes.fonts import learn_fonts
 from imagine.recipes.sources import Features, Sources, name_vectors, sequences
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.training.graph import fit_graph
 from imagine.training.pools import folds_of
 from imagine.training.words import fit_words

@@ -14,7 +14,7 @@ from imagine.recipes.fusions import Fuse
 from imagine.recipes.readers import Projection, Reader, Tokens
 from imagine.recipes.sources import Features
 from imagine.recipes.text_design import DesignTransformer
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 
 class Logits(NamedTuple):

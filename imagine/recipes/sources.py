@@ -9,13 +9,13 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.config import BaselineConfig, Config, Input
+from imagine.encoders.pretrained import locate, pinned
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
-from imagine.features.looking import Look, halves, look_at
+from imagine.features.extraction import Look, halves, look_at
 from imagine.features.names import NameTable, author_keys, publisher_keys
-from imagine.features.pretrained import locate, pinned
 from imagine.features.words import WordModel, count_terms
 from imagine.model.bundle import Tensors, section
 from imagine.recipes import bilstm

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.config import Config
 from imagine.errors import InputError
 from imagine.features.encoders import Encoders
@@ -15,7 +15,7 @@ from imagine.recipes.baseline import write_baseline
 from imagine.recipes.fitting import fit_baseline
 from imagine.recipes.learning import learn_sources
 from imagine.recipes.sources import BY_TEXT_ENCODER, Sources
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.training.corpus import fewer, with_fewer_covers
 from imagine.training.pipeline import assemble, prepare
 from imagine.training.processes import team

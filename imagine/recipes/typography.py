@@ -12,9 +12,9 @@ from torch import Tensor
 from transformers import AutoTokenizer
 
 from imagine.config import DesignFeature, EncoderConfig
-from imagine.features.looking import Look
-from imagine.features.ocr import CoverReader
-from imagine.features.pretrained import load_backbone, locate
+from imagine.encoders.ocr import CoverReader
+from imagine.encoders.pretrained import load_backbone, locate
+from imagine.features.extraction import Look
 from imagine.model.bundle import Tensors
 from imagine.recipes import fonts
 

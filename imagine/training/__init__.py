@@ -1,0 +1,1 @@
+"""Training the gated model, and retraining it."""

@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from imagine.features.inputs import Inputs, present
 from imagine.model.labels import given
 from imagine.model.network import Network, Opinions
-from imagine.training.damage import Pool, View, damaged
+from imagine.training.augmentation import Pool, View, damaged
 
 _VIEWS = 3
 _LOWEST_CALIBRATED = -3  # a logit; a score of about 0.05

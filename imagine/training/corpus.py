@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from imagine.book import Book, work_fraction
+from imagine.books.book import Book, work_fraction
 from imagine.model.labels import Labels
 from imagine.training.junk import junk_text
 

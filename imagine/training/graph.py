@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.config import Config
 from imagine.features.names import NameTable, author_keys, publisher_keys
 from imagine.progress import track

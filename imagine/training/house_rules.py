@@ -9,8 +9,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from imagine.features.inputs import Inputs
 from imagine.model.labels import Labels, given
 from imagine.model.network import Network
+from imagine.training.augmentation import Pool, damaged, intact
 from imagine.training.blending import consulted, minimise
-from imagine.training.damage import Pool, damaged, intact
 
 _MIN_BOOKS = 12  # that a rule must rest on
 _MIN_SURPRISE = 0.5  # between how often a genre is given and the model's mean score for it

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from imagine.features.inputs import present
 from imagine.model.network import Network
-from imagine.training.damage import Pool
+from imagine.training.augmentation import Pool
 
 _GROUP_SIZE = 3
 _MOST_COVERS = 9000  # the clustering's memory grows with their square

@@ -11,7 +11,7 @@ from torch import Tensor
 from imagine.features.inputs import Inputs, present
 from imagine.model.bundle import Tensors, prefixed, section
 from imagine.model.labels import Labels
-from imagine.training.damage import Pool
+from imagine.training.augmentation import Pool
 
 _GROUPS, _MIN_GROUP, _JUNK_KEPT = 1200, 4, 400
 _BLOCKS = (*Inputs._fields, "titles")

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from imagine.config import Config, PhasesConfig
+from imagine.encoders.pretrained import best_device
 from imagine.features.inputs import Inputs, present
-from imagine.features.pretrained import best_device
 from imagine.model.losses import genre_loss
 from imagine.model.network import Network, parameters_of
 from imagine.progress import track
+from imagine.training.augmentation import Pool, View, damaged, intact, source_blind_weights
 from imagine.training.blending import calibrate, fit_blends, fit_junk_detectors
-from imagine.training.damage import Pool, View, damaged, intact, source_blind_weights
 from imagine.training.lookalikes import fit_lookalikes
 from imagine.training.routing import fit_gate
 

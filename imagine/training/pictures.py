@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from sklearn.datasets import load_sample_images
 
-from imagine.book import Cover
-from imagine.formats.images import encode_image, open_cover
+from imagine.books.book import Cover
+from imagine.books.images import encode_image, open_cover
 
 
 def junk_pictures(count: int, seed: int) -> list[bytes]:

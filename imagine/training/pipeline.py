@@ -8,7 +8,7 @@ from itertools import zip_longest
 import torch
 from torch import Tensor
 
-from imagine.book import Book, Cover
+from imagine.books.book import Book, Cover
 from imagine.config import Config
 from imagine.evaluation.metrics import Truth, summary
 from imagine.features.cache import FeatureCache
@@ -16,13 +16,13 @@ from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, Inputs
 from imagine.features.names import NameTable
 from imagine.features.words import Lexicon
+from imagine.inference.gated_model import Model
 from imagine.model.bundle import Bundle, prefixed
 from imagine.model.labels import Labels
 from imagine.model.manifest import Manifest, Shape
 from imagine.model.network import Network, TextHead
-from imagine.model.predictor import Model
-from imagine.taxonomy import Taxonomy
-from imagine.training.damage import Pool
+from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.training.augmentation import Pool
 from imagine.training.graph import fit_graph
 from imagine.training.junk import NOTES, UNSEEN_NOTES, junk_text
 from imagine.training.lookalikes import fit_lookalikes, group_count

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from imagine.book import Book, work_fraction
+from imagine.books.book import Book, work_fraction
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, text_block
 from imagine.features.names import NameTable
 from imagine.features.words import Lexicon
 from imagine.model.labels import Labels
+from imagine.training.augmentation import Pool
 from imagine.training.corpus import title_of
-from imagine.training.damage import Pool
 
 
 def folds_of(books: Sequence[Book], folds: int) -> Tensor:

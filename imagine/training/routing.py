@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
 
-from imagine.branches import MULTIMODAL
 from imagine.features.inputs import Inputs, present
+from imagine.model.branches import MULTIMODAL
 from imagine.model.labels import Labels
 from imagine.model.network import Network, Output, pick
+from imagine.training.augmentation import Pool, View, damaged, intact
 from imagine.training.blending import consulted, minimise
-from imagine.training.damage import Pool, View, damaged, intact
 
 _VIEWS = 8
 _MIDDLE, _BLUR = 0.36, 0.05

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from imagine.book import Book
+from imagine.books.book import Book
 from imagine.config import Config, TuningConfig
 from imagine.features.cache import FeatureCache, digest
 from imagine.features.encoders import Encoders
 from imagine.home import home
 from imagine.model.labels import Labels
 from imagine.model.network import TextHead
-from imagine.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.training.corpus import gate_slice, tuning_texts
 from imagine.training.tuning import Examples, fit_head, tune
 

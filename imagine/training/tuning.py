@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from imagine.config import LossConfig, TuningConfig
-from imagine.features.text import TextEncoder, like_length_batches
+from imagine.encoders.text import TextEncoder, like_length_batches
 from imagine.files import atomically
 from imagine.model.labels import Labels
 from imagine.model.losses import genre_loss

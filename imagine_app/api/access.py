@@ -6,22 +6,22 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from annotation.policy import May, Person
-from annotation.sessions import signed_in
+from annotation.accounts.permissions import Permission, Person
+from annotation.accounts.sessions import signed_in
 from imagine_app.services import Services
 
 COOKIE = "imagine_session"
 
 # Each page's address, its name in the menu, and who may open it.
 PAGES = {
-    "": ("Classify", May.VISIT),
-    "label": ("Label", May.LABEL),
-    "review": ("Review", May.READ),
-    "books": ("Books", May.READ),
-    "agreement": ("Agreement", May.READ),
-    "models": ("Models", May.READ),
-    "inspector": ("Inspector", May.VISIT),
-    "team": ("Team", May.READ),
+    "": ("Classify", Permission.VISIT),
+    "label": ("Label", Permission.LABEL),
+    "review": ("Review", Permission.READ),
+    "books": ("Books", Permission.READ),
+    "agreement": ("Agreement", Permission.READ),
+    "models": ("Models", Permission.READ),
+    "inspector": ("Inspector", Permission.VISIT),
+    "team": ("Team", Permission.READ),
 }
 
 
@@ -40,16 +40,16 @@ Shared = Annotated[Services, Depends(services_of)]
 class Needs:
     """A route's dependency on a permission. It gives the person."""
 
-    may: May
+    may: Permission
 
     def __call__(self, request: Request, services: Shared) -> Person | None:
-        person = None if self.may is May.VISIT else person_of(services, request.cookies)
+        person = None if self.may is Permission.VISIT else person_of(services, request.cookies)
         self.may.check(person)
         return person
 
 
-PUBLIC = [Depends(Needs(May.VISIT))]
-Member = Annotated[Person, Depends(Needs(May.ENTER))]
-Labeller = Annotated[Person, Depends(Needs(May.LABEL))]
-Reader = Annotated[Person, Depends(Needs(May.READ))]
-Reviewer = Annotated[Person, Depends(Needs(May.RULE))]
+PUBLIC = [Depends(Needs(Permission.VISIT))]
+Member = Annotated[Person, Depends(Needs(Permission.ENTER))]
+Labeller = Annotated[Person, Depends(Needs(Permission.LABEL))]
+Reader = Annotated[Person, Depends(Needs(Permission.READ))]
+Reviewer = Annotated[Person, Depends(Needs(Permission.RULE))]

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, Response
 from starlette.background import BackgroundTask
 
-from annotation import exposure
-from annotation.answers import Id
-from annotation.catalogue import cover_for
+from annotation.books.catalogue import cover_for
 from annotation.errors import NotFoundError
 from annotation.exchange.exporting import What, export
-from imagine.formats.images import encode_image, open_cover
+from annotation.labelling import exposure
+from annotation.labelling.answers import Id
+from imagine.books.images import encode_image, open_cover
 from imagine.model.registry import versions
 from imagine_app.api.access import Member, Reader, Shared
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import JSONResponse
 
-from imagine.formats.rows import typed_book
+from imagine.books.rows import typed_book
 from imagine_app.api.access import PUBLIC, Shared
 
 router = APIRouter(prefix="/api", dependencies=PUBLIC)

@@ -5,14 +5,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
-from annotation import accounts, sessions
+from annotation.accounts import people as accounts
+from annotation.accounts import sessions
+from annotation.accounts.tokens import SESSION_DAYS
 from annotation.errors import NotFoundError
-from annotation.tokens import SESSION_DAYS
 from imagine.errors import ImagineError, InputError
 from imagine_app.api.access import COOKIE, PAGES, PUBLIC, Shared
 from imagine_app.api.errors import status_of
-from imagine_app.rendering import render
 from imagine_app.services import Services
+from imagine_app.ui.rendering import render
 
 router = APIRouter(dependencies=PUBLIC, include_in_schema=False)
 Text = Annotated[str, Form()]

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from annotation import desk, final, review
-from annotation.answers import Id
+from annotation.accounts.permissions import Permission
+from annotation.consensus import final
 from annotation.errors import NotSignedInError
-from annotation.policy import May
+from annotation.labelling import desk, review
+from annotation.labelling.answers import Id
 from imagine_app.api.access import Labeller, Member, Reader, Reviewer, Shared
 
 router = APIRouter(prefix="/api")
@@ -30,7 +31,7 @@ class CaseRequest(BaseModel):
 
 @router.get("/scheme")
 def scheme(services: Shared, person: Member) -> dict[str, Any]:
-    return desk.briefing(services.store, person) | {"may_rule": May.RULE.allows(person)}
+    return desk.briefing(services.store, person) | {"may_rule": Permission.RULE.allows(person)}
 
 
 @router.post("/work")

@@ -20,7 +20,7 @@ def books() -> None:
 def import_(file: Path, covers: Path | None, preview: bool) -> None:
     """Import a table, an ONIX, MARC or Label Studio file, or a folder or zip of covers."""
     from annotation.exchange.importing import import_books
-    from imagine.formats.books import BookFile
+    from imagine.books.book_file import BookFile
 
     source = BookFile(file, covers)
     first = source.preview()

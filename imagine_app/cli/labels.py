@@ -18,13 +18,13 @@ from imagine_app.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from annotation.votes import Votes
+    from annotation.consensus.votes import Votes
 
 votes_option = click.option("--votes", type=INPUT, help="A table of item, annotator, labels, in place of the store.")
 
 
 def _read(path: Path) -> "Votes":
-    from annotation.votes import read_votes
+    from annotation.consensus.votes import read_votes
 
     votes, problems = read_votes(path)
     note(*problems)
@@ -78,12 +78,12 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
 @click.option("--out", type=OUTPUT, required=True, help="A .csv, .tsv, .jsonl or .parquet file.")
 def consensus(votes: Path | None, out: Path) -> None:
     """Final labels, weighing each annotator by their measured reliability."""
-    from imagine.formats.writers import write_table
+    from imagine.books.writers import write_table
 
     refuse_overwriting(out, votes)
     columns: dict[str, type] = {"item": str, "labels": str}
     if votes:
-        from annotation.consensus import consensus_rows
+        from annotation.consensus.dawid_skene import consensus_rows
 
         rows = consensus_rows(_read(votes))
     else:

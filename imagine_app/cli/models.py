@@ -9,15 +9,15 @@ import click
 from imagine_app.cli.common import Command, Group, json_option, note, print_json, print_table, store
 
 if TYPE_CHECKING:
-    from annotation.retraining.jobs import Kind
+    from annotation.jobs.runner import Kind
 
 
 def _run(kind: "Kind") -> dict[str, Any]:
-    from annotation.retraining import jobs
+    from annotation.jobs import runner
 
     opened, stage = store(), ""
-    job_id = jobs.start(opened, kind)
-    while (job := jobs.status_of(opened, job_id)).status == "running":
+    job_id = runner.start(opened, kind)
+    while (job := runner.status_of(opened, job_id)).status == "running":
         if job.stage != stage:
             note(f"{(stage := job.stage)}...")
         time.sleep(0.2)

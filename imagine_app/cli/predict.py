@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from imagine.branches import BRANCHES
+from imagine.model.branches import BRANCHES
 from imagine_app.cli.common import (
     INPUT,
     OUTPUT,
@@ -20,7 +20,7 @@ from imagine_app.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from imagine.formats.rows import Record, Row
+    from imagine.books.rows import Record, Row
 
 
 @click.command(cls=Command)
@@ -57,7 +57,7 @@ def predict(
     With --out, the same command goes on where an interrupted one stopped.
     """
     from imagine import load_model
-    from imagine.formats.rows import typed_book
+    from imagine.books.rows import typed_book
 
     if table:
         if cover or title or blurb or authors or publisher:
@@ -83,17 +83,17 @@ def _predict_table(
     table: Path, covers: Path | None, out: Path | None, model: str | None, branch: str | None, ray: str | None
 ) -> None:
     from imagine import load_model
-    from imagine.bulk import Tally, classify, write_predictions
-    from imagine.formats.books import BookFile
-    from imagine.formats.writers import json_line, table_suffix
+    from imagine.books.book_file import BookFile
+    from imagine.books.writers import json_line, table_suffix
+    from imagine.inference.resuming import journal_for
+    from imagine.inference.tables import Tally, classify, write_predictions
     from imagine.model.manifest import read_manifest
     from imagine.model.registry import find_bundle
-    from imagine.resuming import journal_for
 
     def answering(rows: Iterable["Row"]) -> Iterator["Record"]:
         if not ray:
             return load_model(folder).stream(rows, branch)
-        from imagine.cluster import answers_on_ray
+        from imagine.inference.ray_cluster import answers_on_ray
 
         return answers_on_ray(ray, folder, branch, rows)
 

@@ -22,11 +22,11 @@ from imagine_app.cli.common import (
 if TYPE_CHECKING:
     from imagine import Book
     from imagine.recipes.training import Split
-    from imagine.taxonomy import Taxonomy
+    from imagine.taxonomies.taxonomy import Taxonomy
 
 
 def labelled(tables: tuple[Path, ...], taxonomy: "Taxonomy", covers: Path | None = None) -> list["Book"]:
-    from imagine.formats.books import BookFile, labelled_books
+    from imagine.books.book_file import BookFile, labelled_books
 
     books = []
     for table in tables:
@@ -81,7 +81,7 @@ def split_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_split(tables: tuple[Path, ...], partial: tuple[Path, ...], valid: Path, taxonomy: str | None) -> "Split":
-    from imagine.taxonomy import load_taxonomy
+    from imagine.taxonomies.taxonomy import load_taxonomy
 
     labels = load_taxonomy(taxonomy)
     books = [labelled(given, labels) for given in (tables, (valid,), partial)]
@@ -132,8 +132,8 @@ def evaluate(
     from imagine.evaluation.inspection import Inspection
     from imagine.evaluation.what_if import damage_curves
     from imagine.features.cache import FeatureCache
+    from imagine.inference.gated_model import Model, read_model
     from imagine.model.manifest import write_manifest
-    from imagine.model.predictor import Model, read_model
     from imagine.model.registry import find_bundle
 
     refuse_overwriting(report, table)
@@ -156,7 +156,7 @@ def evaluate(
             find_bundle(model), manifest.model_copy(update={"figures": manifest.figures | {"evaluation": evaluation}})
         )
     if report:
-        from imagine_app.charts.report import write_report
+        from imagine_app.ui.charts.report import write_report
 
         write_report(report, evaluation, inspection.points())
     (print_json if as_json else _print_figures)(inspection.summary | curves)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from annotation.policy import ROLES
+from annotation.accounts.permissions import ROLES
 from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, print_table, store
 from imagine_app.links import DEFAULT_URL, join_link
 
@@ -29,7 +29,7 @@ def users(context: click.Context) -> None:
 @users.command("list")
 def list_() -> None:
     """Everyone, with their role."""
-    from annotation.accounts import list_people, standing
+    from annotation.accounts.people import list_people, standing
 
     print_table(
         ("name", "role", "status"), ((person.name, person.role, standing(person)) for person in list_people(store()))
@@ -42,7 +42,7 @@ def list_() -> None:
 @url_option
 def invite(name: str, role: str, url: str) -> None:
     """Print a one-time link with which NAME chooses a password."""
-    from annotation import accounts
+    from annotation.accounts import people as accounts
 
     click.echo(join_link(url, accounts.invite(store(), name, role)))
 
@@ -52,7 +52,7 @@ def invite(name: str, role: str, url: str) -> None:
 @url_option
 def reset(name: str, url: str) -> None:
     """Print a one-time link with which NAME chooses a new password."""
-    from annotation import accounts
+    from annotation.accounts import people as accounts
 
     click.echo(join_link(url, accounts.reset_link(store(), name)))
 
@@ -62,7 +62,7 @@ def reset(name: str, url: str) -> None:
 @click.argument("role", type=click.Choice(ROLES))
 def role(name: str, role: str) -> None:
     """Give NAME another role."""
-    from annotation import accounts
+    from annotation.accounts import people as accounts
 
     accounts.set_role(store(), name, role)
 
@@ -72,7 +72,7 @@ def role(name: str, role: str) -> None:
 @click.option("--undo", is_flag=True, help="Reactivate.")
 def deactivate(name: str, undo: bool) -> None:
     """Sign NAME out and keep them out. Their answers stay."""
-    from annotation import accounts
+    from annotation.accounts import people as accounts
 
     accounts.set_active(store(), name, undo)
 

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from imagine.formats.images import encode_image, open_cover
+from imagine.books.images import encode_image, open_cover
+from imagine.books.samples import example_books
 from imagine.recipes.catalogue import recipes
-from imagine.samples import example_books
 from tests.support.browser import click_point, open_page
 from tests.support.openlibrary import FOUND, MISSING, mock_open_library
 from tests.support.server import Server, wait_for

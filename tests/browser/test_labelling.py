@@ -5,10 +5,10 @@ from importlib.resources import files
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from annotation import scheme
+from annotation.projects import scheme
 from annotation.store import schema
 from imagine import Book
-from imagine.samples import sample_books
+from imagine.books.samples import sample_books
 from tests.support.browser import open_page, shown_book, type_labels
 from tests.support.server import Server, free_port, wait_for
 from tests.support.team import PASSWORD, add_books, add_person, configure, rows

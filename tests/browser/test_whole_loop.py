@@ -6,7 +6,7 @@ from nltk.metrics import masi_distance
 from nltk.metrics.agreement import AnnotationTask
 from playwright.sync_api import expect
 
-from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
+from imagine.books.writers import BOOK_FIELDS, book_record, write_table
 from tests.support.browser import click_point, open_page, shown_book, type_labels
 from tests.support.corpus import made_up_books
 from tests.support.server import Server

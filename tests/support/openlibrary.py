@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from imagine.samples import example_books
+from imagine.books.samples import example_books
 
 FOUND, MISSING, LIMITED, SLOW = "9780000000002", "9780000000019", "9780000000026", "9780000000033"
 

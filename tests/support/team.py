@@ -2,11 +2,13 @@
 
 import uuid
 
-from annotation import accounts, desk, sessions
+from annotation.accounts import people as accounts
+from annotation.accounts import sessions
 from annotation.exchange.importing import import_books
-from annotation.settings import change_settings
+from annotation.labelling import desk
+from annotation.projects.settings import change_settings
 from imagine import Book
-from imagine.formats.rows import Row
+from imagine.books.rows import Row
 
 PASSWORD = "correct horse battery"
 

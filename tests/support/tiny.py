@@ -6,8 +6,8 @@ import torch
 import transformers
 
 from imagine import Book
-from imagine.formats.writers import BOOK_FIELDS, book_record, write_table
-from imagine.samples import example_books
+from imagine.books.samples import example_books
+from imagine.books.writers import BOOK_FIELDS, book_record, write_table
 
 TOPICS = {
     ("fiction", "Sci-Fi & Fantasy"): "dragon wizard starship robot",

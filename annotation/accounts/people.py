@@ -1,0 +1,168 @@
+"""People: invitations, passwords, roles and deactivation. Nobody ever has a default password."""
+
+import time
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from argon2 import PasswordHasher
+from sqlalchemy import Connection, Row, func, select
+
+from annotation.accounts import tokens
+from annotation.accounts.permissions import ROLES
+from annotation.errors import NotFoundError
+from annotation.store import Store
+from annotation.store.schema import assignment, person
+from imagine.books.book import storable
+from imagine.errors import InputError
+
+MIN_PASSWORD, MAX_PASSWORD, MAX_NAME = 10, 256, 100
+LINK_DAYS = 7
+
+hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # OWASP's setting for Argon2id
+
+
+def name_key(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_or_add(db: Connection, name: str, role: str = "annotator") -> int:
+    """The id of the person with this name. One who is added has no password, so cannot sign in."""
+    name = " ".join(name.split())
+    if not name or len(name) > MAX_NAME or not name.isprintable():
+        raise InputError(f"A name needs 1 to {MAX_NAME} printable characters.")
+    found = db.scalar(select(person.c.id).where(person.c.name_key == name_key(name)))
+    return (
+        found
+        or db.execute(
+            person.insert()
+            .values(name=name, name_key=name_key(name), role=role, created=time.time())
+            .returning(person.c.id)
+        ).scalar_one()
+    )
+
+
+def list_people(store: Store) -> Sequence[Any]:
+    with store.read() as db:
+        joined = person.c.password_hash.is_not(None).label("joined")
+        return db.execute(
+            select(person.c.id, person.c.name, person.c.role, person.c.active, joined).order_by(person.c.name_key)
+        ).all()
+
+
+def has_admin(store: Store) -> bool:
+    with store.read() as db:
+        return bool(_admins(db))
+
+
+def setup_link(store: Store) -> str | None:
+    """While the store has no admin, a one-time token that makes one."""
+    with store.write() as db:
+        return None if _admins(db) else tokens.issue(db, "setup", None, LINK_DAYS)
+
+
+def invite(store: Store, name: str, role: str) -> str:
+    """A one-time token with which the person chooses a password."""
+    _check_role(role)
+    with store.write() as db:
+        found = _by_id(db, find_or_add(db, name, role))
+        if found.password_hash:
+            raise InputError(f"{found.name} has an account already. Make a password-reset link instead.")
+        db.execute(person.update().where(person.c.id == found.id).values(role=role, active=True))
+        return _password_link(db, found.id)
+
+
+def reset_link(store: Store, name: str) -> str:
+    with store.write() as db:
+        found = _by_name(db, name)
+        if not found.active:
+            raise InputError(f"{found.name} is deactivated. Reactivate them first.")
+        return _password_link(db, found.id)
+
+
+def link_owner(store: Store, token: str) -> str | None:
+    """Whose password a link sets; `None` for the link that makes the first admin."""
+    with store.read() as db:
+        owner = _open_link(db, token)
+        return _by_id(db, owner).name if owner else None
+
+
+def redeem(store: Store, token: str, password: str, name: str = "") -> str:
+    """Use up a link, and end the person's other sessions. Returns a new session's token."""
+    link_owner(store, token)
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise InputError(f"A password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters.")
+    changes: dict[str, Any] = {"password_hash": hasher.hash(password)}
+    with store.write() as db:
+        owner = _open_link(db, token)
+        if owner is None:
+            owner, changes = find_or_add(db, name), changes | {"role": "admin", "active": True}
+        db.execute(person.update().where(person.c.id == owner).values(changes))
+        tokens.revoke(db, owner)
+        if _admins(db):
+            tokens.revoke(db, None)
+        return tokens.issue(db, "session", owner, tokens.SESSION_DAYS)
+
+
+def set_role(store: Store, name: str, role: str) -> None:
+    _check_role(role)
+    _change(store, name, role=role)
+
+
+def set_active(store: Store, name: str, active: bool) -> None:
+    """A deactivated person is signed out at once. Their answers stay."""
+    _change(store, name, active=active)
+
+
+def _change(store: Store, name: str, **changes: Any) -> None:
+    with store.write() as db:
+        found, had_admin = _by_name(db, name), _admins(db)
+        db.execute(person.update().where(person.c.id == found.id).values(changes))
+        if had_admin and not _admins(db):
+            raise InputError(f"{found.name} is the only admin. Make another one first.")
+        if changes.get("active") is False:
+            tokens.revoke(db, found.id)
+            db.execute(
+                assignment.update()
+                .where(assignment.c.person_id == found.id, assignment.c.state == "leased")
+                .values(expires=0)
+            )
+
+
+def _password_link(db: Connection, person_id: int) -> str:
+    tokens.revoke(db, person_id, "password")
+    return tokens.issue(db, "password", person_id, LINK_DAYS)
+
+
+def _open_link(db: Connection, token: str) -> int | None:
+    found = tokens.look_up(db, token)
+    if not found or found.kind == "session" or (found.kind == "setup" and _admins(db)):
+        raise NotFoundError("This link has been used or has expired. Ask an admin for a new one.")
+    return found.person_id
+
+
+def _admins(db: Connection) -> int:
+    return db.execute(
+        select(func.count()).where(person.c.role == "admin", person.c.active, person.c.password_hash.is_not(None))
+    ).scalar_one()
+
+
+def _check_role(role: str) -> None:
+    if role not in ROLES:
+        raise InputError(f"The role must be one of {', '.join(ROLES)}.")
+
+
+def _by_id(db: Connection, person_id: int) -> Row[Any]:
+    return db.execute(select(person).where(person.c.id == person_id)).one()
+
+
+def _by_name(db: Connection, name: str) -> Row[Any]:
+    found = db.execute(select(person).where(person.c.name_key == name_key(storable(name)))).first()
+    if not found:
+        raise NotFoundError(f"Nobody is called {name!r}.")
+    return found
+
+
+def standing(listed: Row[Any]) -> str:
+    """Of a row of `list_people`."""
+    return "deactivated" if not listed.active else "active" if listed.joined else "no password yet"

@@ -1,0 +1,1 @@
+"""The store's books and covers."""

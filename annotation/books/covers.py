@@ -1,0 +1,22 @@
+"""The store's cover files: kept as they came, each named by its content."""
+
+import hashlib
+from pathlib import Path
+
+from annotation.store import Store
+from imagine.books.book import Cover
+from imagine.books.images import cover_bytes, image_suffix
+from imagine.files import atomically
+
+
+def cover_path(store: Store, name: str) -> Path:
+    return store.folder / "covers" / name[:2] / name
+
+
+def keep_cover(store: Store, cover: Cover) -> str:
+    data = cover_bytes(cover)
+    name = hashlib.sha256(data).hexdigest()[:32] + image_suffix(data)
+    if not cover_path(store, name).exists():
+        with atomically(cover_path(store, name)) as scratch:
+            scratch.write_bytes(data)
+    return name

@@ -1,0 +1,1 @@
+"""Final labels from the answers of several people."""

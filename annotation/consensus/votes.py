@@ -1,0 +1,144 @@
+"""Votes as arrays, from the store or from an `item, annotator, labels` table, for agreement and consensus."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from imagine.books.book_file import records
+from imagine.books.rows import cell_list, cell_text
+from imagine.books.tables import Table
+from imagine.errors import InputError
+from imagine.taxonomies.taxonomy import Taxonomy
+
+VOTE_COLUMNS = {
+    "item": "item itemid task taskid book bookid question unit id",
+    "annotator": "annotator annotatorid worker workerid coder rater user",
+    "labels": "labels label genres genre answer",
+}
+
+
+def numbered(values: Iterable[Hashable]) -> tuple[np.ndarray, list[Any]]:
+    """Each value's number, and the distinct values in order of appearance."""
+    seen: dict[Hashable, int] = {}
+    return np.fromiter((seen.setdefault(value, len(seen)) for value in values), np.int64), list(seen)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """A vote is an item, an annotator and one of the distinct `choices`. No annotator votes twice on an item."""
+
+    item: np.ndarray
+    annotator: np.ndarray
+    choice: np.ndarray
+    items: Sequence[Any]
+    annotators: Sequence[Any]
+    labels: Sequence[str]
+    categories: Sequence[str]
+    choice_labels: np.ndarray  # [choices, labels] bool
+    choice_category: np.ndarray  # [choices]
+
+    @classmethod
+    def of(
+        cls,
+        items: Iterable[Hashable],
+        annotators: Iterable[Hashable],
+        answers: Iterable[str],
+        taxonomy: Taxonomy | None = None,
+    ) -> "Votes":
+        """An answer is its category, then its labels in sorted order, joined by "|"."""
+        (item, item_names), (annotator, annotator_names), (choice, choices) = map(
+            numbered, (items, annotators, answers)
+        )
+        parts = [text.split("|") for text in choices]
+        labels = (
+            [genre.id for genre in taxonomy.genres]
+            if taxonomy
+            else sorted({label for part in parts for label in part[1:]})
+        )
+        categories, column = (
+            taxonomy.category_ids if taxonomy else ("",),
+            {label: index for index, label in enumerate(labels)},
+        )
+        members = np.zeros((len(parts), len(labels)), bool)
+        members[
+            [row for row, part in enumerate(parts) for _ in part[1:]],
+            [column[label] for part in parts for label in part[1:]],
+        ] = True
+        category = np.array([categories.index(part[0]) for part in parts], np.int64)
+        return cls(item, annotator, choice, item_names, annotator_names, labels, categories, members, category)
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def where(self, rows: np.ndarray) -> "Votes":
+        return replace(self, item=self.item[rows], annotator=self.annotator[rows], choice=self.choice[rows])
+
+    @cached_property
+    def per_item(self) -> np.ndarray:
+        return np.bincount(self.item, minlength=len(self.items))
+
+    @property
+    def category(self) -> np.ndarray:
+        return self.choice_category[self.choice]
+
+    @property
+    def single_label(self) -> bool:
+        return bool((self.choice_labels.sum(1) == 1).all())
+
+    def tally(self, values: np.ndarray, width: int) -> csr_array:
+        """`[items, width]`: how many of each item's votes have each value."""
+        return csr_array((np.ones(len(self), np.float32), (self.item, values)), shape=(len(self.items), width))
+
+    @cached_property
+    def label_counts(self) -> np.ndarray:
+        """`[items, labels]`: how many of each item's votes have each label."""
+        return self.tally(self.choice, len(self.choice_labels)) @ self.choice_labels.astype(np.float32)
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every two votes on the same item, once."""
+        order = np.argsort(self.item, kind="stable")
+        ordered, starts = self.item[order], np.arange(len(self))
+        first, second = [starts[:0]], [starts[:0]]
+        for gap in range(1, self.per_item.max(initial=0)):
+            starts = starts[starts + gap < len(self)]
+            starts = starts[ordered[starts] == ordered[starts + gap]]
+            first.append(order[starts])
+            second.append(order[starts + gap])
+        return np.concatenate(first), np.concatenate(second)
+
+
+def read_votes(path: Path) -> tuple[Votes, list[str]]:
+    """The votes, and a line for each row that was left out. Of an annotator's votes on an item, the last counts."""
+    table = Table(path, VOTE_COLUMNS, frozenset(VOTE_COLUMNS))
+    votes: dict[tuple[str, str], str] = {}
+    spellings: dict[str, str] = {}
+    problems = []
+    for number, record in records(table):
+        try:
+            if isinstance(record, InputError):
+                raise record
+            item, annotator = cell_text(record.get("item")), cell_text(record.get("annotator"))
+            labels = sorted(
+                {
+                    spellings.setdefault(label.casefold(), label.replace("|", "/"))
+                    for label in cell_list(record.get("labels"))
+                }
+            )
+            if not (item and annotator and labels):
+                raise InputError("The item, the annotator or the labels are missing.")
+            if (item, annotator) in votes:
+                problems.append(f"Row {number}: it replaces {annotator}'s earlier vote on {item}.")
+            votes[item, annotator] = "|".join(["", *labels])
+        except InputError as error:
+            problems.append(f"Row {number}: {error}")
+    if missing := [name for name in VOTE_COLUMNS if name not in table.mapping]:
+        raise InputError(f"{path.name} has no rows with the column {missing[0]}.")
+    if not votes:
+        raise InputError(f"{path.name} holds no usable vote. {' '.join(problems[:1])}")
+    return Votes.of((item for item, _ in votes), (annotator for _, annotator in votes), votes.values()), problems

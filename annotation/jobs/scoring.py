@@ -1,0 +1,90 @@
+"""The model's view of the store's books: suggestions, the queue's order, and doubts about final labels."""
+
+from typing import Any
+
+import numpy as np
+
+from annotation.jobs.candidate import adapted
+from annotation.jobs.snapshot import Snapshot
+from annotation.labelling.ordering import model_ranks, set_ranks, usefulness
+from annotation.projects.labels import checked
+from annotation.projects.settings import read_settings
+from annotation.store import Store, schema
+from annotation.store.database import upsert
+from imagine.books.book import work_fraction
+from imagine.evaluation.metrics import Truth
+from imagine.features.cache import FeatureCache
+from imagine.inference.batch_output import Readings
+from imagine.inference.gated_model import read_model
+from imagine.model.registry import first_ancestor, live_folder
+
+_FOLDS = 3
+_MIN_TO_ADAPT = 60  # books
+_SURE_OF_CATEGORY, _SURE_YES, _SURE_NO = 0.95, 0.9, 0.02
+
+
+def suggest(store: Store) -> dict[str, Any]:
+    snapshot, model = Snapshot.take(store, labelled_only=False), read_model()
+    readings = model.examine(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
+    worth, rows = usefulness(readings), []
+    for row, (entry, category) in enumerate(zip(snapshot.entries, readings.category, strict=True)):
+        if genres := readings.genres(row, readings.route[row])[: snapshot.taxonomy.max_genres]:
+            labels = checked(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
+            rows.append(
+                {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
+            )
+    store.in_batches(rows, lambda db, batch: upsert(db, schema.suggestion, batch, replace=False))
+    with store.read() as db:
+        by_model = read_settings(db).queue_order == "model"
+    if by_model:
+        ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries], np.random.default_rng()).tolist()
+        set_ranks(store, [(entry.book_id, rank) for entry, rank in zip(snapshot.entries, ranks, strict=True)])
+    return {"verdict": f"{len(rows):,} books have suggestions from {model.version}."}
+
+
+def check_labels(store: Store) -> dict[str, Any]:
+    """Each book is judged by a model that learned the team's ways from the other books, and never saw this one's labels."""
+    snapshot, root = Snapshot.take(store), read_model(first_ancestor(live_folder()))
+    taxonomy, doubts = snapshot.taxonomy, []
+    fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]
+    for index in set(fold):
+        judged = [entry for entry, own in zip(snapshot.entries, fold, strict=True) if own == index]
+        others = [entry for entry, own in zip(snapshot.entries, fold, strict=True) if own != index]
+        model, books = (
+            adapted(root, others, taxonomy) if len(others) >= _MIN_TO_ADAPT else root,
+            [entry.book for entry in judged],
+        )
+        readings = model.examine(books, FeatureCache()).in_taxonomy(taxonomy)
+        for row, strength, reason in contradictions(readings, Truth.of(books, taxonomy)):
+            labels = checked(taxonomy, books[row].category, books[row].genres, any_number=True)
+            doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, **labels._asdict()})
+    with store.write() as db:
+        db.execute(schema.doubt.delete())
+        upsert(db, schema.doubt, doubts)
+    return {"verdict": f"The model confidently contradicts the final labels of {len(doubts):,} of {len(fold):,} books."}
+
+
+def contradictions(readings: Readings, truth: Truth) -> list[tuple[int, float, str]]:
+    """The rows that the model contradicts, each with its confidence and its strongest objection."""
+    found, taxonomy, scores = [], readings.taxonomy, readings.routed(readings.scores)
+    for row in np.flatnonzero(~readings.uncertain).tolist():
+        category, sure = readings.category_scores[row].argmax(), float(readings.category_scores[row].max())
+        if category != truth.category[row]:
+            if sure >= _SURE_OF_CATEGORY:
+                found.append(
+                    (row, 1 + sure, f"The model is {sure:.0%} sure that this is {taxonomy.category_ids[category]}.")
+                )
+            continue
+        wrong = np.where(truth.genres[row], (scores[row] > 0) & (scores[row] <= _SURE_NO), scores[row] >= _SURE_YES)
+        if wrong.any():
+            gaps = np.abs(scores[row] - truth.genres[row]) * wrong
+            column = gaps.argmax()
+            fact = "is among the labels" if truth.genres[row, column] else "is missing"
+            found.append(
+                (
+                    row,
+                    float(gaps[column]),
+                    f"{taxonomy.genres[column].name} {fact}, but the model gives it {scores[row, column]:.0%}.",
+                )
+            )
+    return found

@@ -1,0 +1,60 @@
+"""The store's books with their final labels, frozen at one moment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from annotation.books.catalogue import WITH_FINAL, book_of
+from annotation.consensus import final
+from annotation.labelling.ordering import is_held_out
+from annotation.projects.scheme import current_taxonomy
+from annotation.store import Store, schema
+from imagine.books.book import Book
+from imagine.books.writers import write_table
+from imagine.taxonomies.taxonomy import Taxonomy
+
+SNAPSHOT = "labels.jsonl"
+
+
+@dataclass(frozen=True)
+class Entry:
+    book_id: int
+    book: Book
+    challenged: tuple[bool, bool]
+    held_out: bool
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    taxonomy: Taxonomy
+    entries: Sequence[Entry]
+
+    @classmethod
+    def take(cls, store: Store, labelled_only: bool = True) -> "Snapshot":
+        final.refresh(store)
+        with store.read() as db:
+            taxonomy, entries = current_taxonomy(db), []
+            for row in db.execute(
+                WITH_FINAL.where(*([schema.final.c.genres != ""] if labelled_only else [])).order_by(schema.book.c.id)
+            ):
+                book = book_of(store, row, taxonomy)
+                entries.append(Entry(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), is_held_out(book)))
+        return cls(taxonomy, entries)
+
+    @property
+    def books(self) -> list[Book]:
+        return [entry.book for entry in self.entries]
+
+    def write(self, folder: Path) -> None:
+        """Ids and labels only: a bundle carries no book's text."""
+        records = (
+            {
+                "id": e.book.id,
+                "category": e.book.category,
+                "genres": e.book.genres,
+                "held_out": e.held_out,
+                "challenged": e.challenged,
+            }
+            for e in self.entries
+        )
+        write_table(folder / SNAPSHOT, {}, records)

@@ -1,0 +1,1 @@
+"""Handing books out, saving answers and reviewing them."""

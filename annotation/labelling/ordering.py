@@ -1,0 +1,54 @@
+"""The order of books that nobody has started: as added, at random, or by what the model would learn from them."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import bindparam, select
+
+from annotation.projects.settings import Settings
+from annotation.store import Store
+from annotation.store.schema import book
+from imagine.books.book import Book, work_fraction
+from imagine.inference.batch_output import Readings
+
+HELD_OUT_SHARE = 0.2
+
+
+def is_held_out(entry: Book) -> bool:
+    """A held-out work is never trained on: versions are compared on it."""
+    return work_fraction(entry, "held-out") < HELD_OUT_SHARE
+
+
+def first_rank(settings: Settings) -> float:
+    """Ranks lie in [0, 1); ties go by the order added. A book that someone sent from the demo has -1."""
+    return 0.0 if settings.queue_order == "added" else random.random()
+
+
+def usefulness(readings: Readings) -> np.ndarray:
+    """The doubt in a book's scores, counting more for genres that are rare among these books."""
+    scores = readings.routed(readings.scores).astype(float)
+    rarity = (scores.mean(0) + 0.002) ** -0.75
+    doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - readings.category_scores.max(1))
+    return doubt * readings.informative.any(1)  # people cannot label an empty book either
+
+
+def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Generator) -> np.ndarray:
+    """Most useful first. Held-out books get random places, so that they stay a fair sample."""
+    ranks = rng.random(len(worth))
+    trainable = ~np.array(held_out, bool)
+    ranks[trainable] = np.argsort(np.argsort(-worth[trainable], kind="stable")) / max(trainable.sum(), 1)
+    return ranks
+
+
+def set_ranks(store: Store, ranks: Sequence[tuple[int, float]]) -> None:
+    update = book.update().where(book.c.id == bindparam("book"), book.c.rank >= 0).values(rank=bindparam("place"))
+    store.in_batches(
+        ranks, lambda db, batch: db.execute(update, [{"book": key, "place": place} for key, place in batch])
+    )
+
+
+def reorder(store: Store, settings: Settings) -> None:
+    with store.read() as db:
+        book_ids = db.scalars(select(book.c.id)).all()
+    set_ranks(store, [(book_id, first_rank(settings)) for book_id in book_ids])

@@ -1,0 +1,107 @@
+"""Which book goes to whom: expiring leases, N different people a book, started books first."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, exists, func, select
+
+from annotation.projects.settings import Settings
+from annotation.store.database import upsert
+from annotation.store.schema import assignment, book, ruling, suggestion
+
+AHEAD = 6  # books leased to a person at a time, so that the next one is always at hand
+Status = Literal["working", "waiting", "done"]
+
+_mine = (assignment.c.book_id == book.c.id, assignment.c.person_id == bindparam("person"))
+_NEW_TO_PERSON = ~exists().where(*_mine, assignment.c.state != "expired")
+_LEASED = (assignment.c.person_id == bindparam("person"), assignment.c.state == "leased")
+_EXPIRE = (
+    assignment.update()
+    .where(assignment.c.state == "leased", assignment.c.expires <= bindparam("now"))
+    .values(state="expired")
+    .returning(assignment.c.book_id, assignment.c.gold_check)
+)
+_RENEW = assignment.update().where(*_LEASED).values(expires=bindparam("until")).returning(assignment.c.book_id)
+_COUNT = (
+    book.update()
+    .where(book.c.id == bindparam("book"))
+    .values(taken=book.c.taken + bindparam("more_taken"), answers=book.c.answers + bindparam("more_answers"))
+)
+_OPEN = (
+    select(book.c.id)
+    .where(book.c.ruled == False, book.c.taken == bindparam("level"), _NEW_TO_PERSON)
+    .order_by(book.c.rank, book.c.id)
+    .limit(bindparam("most"))
+)
+_GOLD = (
+    select(book.c.id)
+    .where(
+        book.c.gold == True,
+        _NEW_TO_PERSON,
+        ~exists().where(ruling.c.book_id == book.c.id, ruling.c.person_id == bindparam("person")),
+    )
+    .order_by(func.random())
+    .limit(bindparam("most"))
+)
+_HELD_BY_OTHERS = (
+    select(book.c.id)
+    .where(book.c.id.in_(select(assignment.c.book_id).where(assignment.c.state == "leased").correlate(None)))
+    .where(~book.c.ruled, book.c.answers < bindparam("needed"), _NEW_TO_PERSON)
+    .limit(1)
+)
+
+
+def recount(db: Connection, book_id: int, taken: int, answers: int = 0) -> None:
+    if taken or answers:
+        db.execute(_COUNT, {"book": book_id, "more_taken": taken, "more_answers": answers})
+
+
+def lease(db: Connection, person_id: int, settings: Settings, ahead: int = AHEAD) -> list[int]:
+    """Renew the person's leases and top them up. Returns the books that they now hold, in the order to show."""
+    now = time.time()
+    for book_id, count in Counter(
+        row.book_id for row in db.execute(_EXPIRE, {"now": now}) if not row.gold_check
+    ).items():
+        recount(db, book_id, -count)
+    until = now + 60 * settings.lease_minutes
+    held = sorted(db.scalars(_RENEW, {"person": person_id, "until": until}))
+    wanted = max(ahead - len(held), 0)
+    checks = sum(random.random() < settings.gold_share for _ in range(wanted))
+    gold = list(db.scalars(_GOLD, {"person": person_id, "most": checks})) if checks else []
+    fresh: list[int] = []
+    for level in reversed(range(settings.answers_per_book)):
+        if len(gold) + len(fresh) < wanted:
+            fresh += db.scalars(_OPEN, {"person": person_id, "level": level, "most": wanted - len(gold) - len(fresh)})
+    if not held and not fresh and settings.gold_share < 1:
+        gold = []  # gold hides among real work; alone it would be seen for what it is
+    for book_id in fresh:
+        recount(db, book_id, 1)
+    for book_id in gold:
+        fresh.insert(random.randint(0, len(fresh)), book_id)
+    rows = [
+        {"book_id": book_id, "person_id": person_id, "state": "leased", "expires": until, "gold_check": book_id in gold}
+        for book_id in fresh
+    ]
+    upsert(db, assignment, rows)
+    _suggest(db, person_id, [book_id for book_id in fresh if random.random() < settings.suggestion_share])
+    return held + fresh
+
+
+def _suggest(db: Connection, person_id: int, book_ids: Sequence[int]) -> None:
+    if book_ids:
+        newest = select(func.max(suggestion.c.id)).where(suggestion.c.book_id == assignment.c.book_id).scalar_subquery()
+        db.execute(
+            assignment.update()
+            .where(assignment.c.person_id == person_id, assignment.c.book_id.in_(book_ids))
+            .values(suggestion_id=newest)
+        )
+
+
+def status_of_empty_queue(db: Connection, person_id: int, settings: Settings) -> Status:
+    """Whether a book that others hold may still come to this person."""
+    return (
+        "waiting" if db.scalar(_HELD_BY_OTHERS, {"person": person_id, "needed": settings.answers_per_book}) else "done"
+    )

@@ -1,0 +1,95 @@
+"""A reviewer's two queues, and rulings. A ruling overrides consensus and takes the book out of the labelling queue."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Select, exists, func, literal, select
+
+from annotation.accounts.permissions import Person
+from annotation.books.catalogue import book_history
+from annotation.errors import NotFoundError
+from annotation.labelling import exposure
+from annotation.labelling.answers import MAX_NOTE_CHARS, STANDING, Id
+from annotation.projects.labels import checked
+from annotation.projects.scheme import current_taxonomy
+from annotation.projects.settings import read_settings
+from annotation.store import Store
+from annotation.store.database import upsert
+from annotation.store.schema import assignment, book, doubt, final, ruling
+from imagine.books.book import storable
+
+Queue = Literal["disputed", "doubted"]
+
+
+class Verdict(BaseModel):
+    book: Id
+    category: str = Field("", max_length=200)
+    genres: list[str] = Field(max_length=100)
+    note: str = Field("", max_length=MAX_NOTE_CHARS)
+    gold: bool = False
+
+
+def _queue(db: Connection, name: Queue) -> Select[Any, Any]:
+    if name == "doubted":  # a doubt lapses when the labels that it was about change
+        same = (
+            (doubt.c.book_id == final.c.book_id)
+            & (doubt.c.category == final.c.category)
+            & (doubt.c.genres == final.c.genres)
+        )
+        return (
+            select(final.c.book_id, doubt.c.reason)
+            .join(doubt, same)
+            .where(final.c.source != "ruling")
+            .order_by(doubt.c.strength.desc(), final.c.book_id)
+        )
+    referred = exists().where(assignment.c.book_id == final.c.book_id, assignment.c.state == "refer")
+    complete = book.c.answers >= read_settings(db).answers_per_book
+    disputes = select(final.c.book_id, literal("")).join(book).where(final.c.dispute > 0)
+    return disputes.order_by((referred | complete).desc(), final.c.dispute.desc(), final.c.confidence, final.c.book_id)
+
+
+def next_case(
+    store: Store, reviewer: Person, queue: Queue, passed: Sequence[int] = (), book_id: int | None = None
+) -> dict[str, Any]:
+    """The first book of a queue that has not been `passed` over, or the one asked for, with both queues' lengths."""
+    with store.read() as db:
+        queues: tuple[Queue, ...] = ("disputed", "doubted")
+        waiting = {
+            name: db.scalar(select(func.count()).select_from(_queue(db, name).order_by(None).subquery()))
+            for name in queues
+        }
+        first = (
+            (book_id, "")
+            if book_id
+            else db.execute(_queue(db, queue).where(final.c.book_id.not_in(passed)).limit(1)).first()
+        )
+        if not first:
+            return {"waiting": waiting, "case": None}
+        case = book_history(db, first[0])
+    exposure.saw(store, reviewer, [first[0]])
+    standing = [entry for entry in case["answers"] if entry["standing"] and entry["kind"] in STANDING]
+    return {"waiting": waiting, "case": case | {"answers": standing, "doubt": first[1]}}
+
+
+def rule(store: Store, reviewer: Person, verdict: Verdict) -> None:
+    with store.write() as db:
+        record_ruling(db, reviewer.id, verdict, time.time())
+
+
+def record_ruling(db: Connection, person_id: int, verdict: Verdict, created: float) -> None:
+    labels = checked(current_taxonomy(db), verdict.category, verdict.genres)._asdict()
+    if not db.execute(book.update().where(book.c.id == verdict.book).values(ruled=True, gold=verdict.gold)).rowcount:
+        raise NotFoundError(f"There is no book {verdict.book}.")
+    db.execute(
+        ruling.insert().values(
+            book_id=verdict.book,
+            person_id=person_id,
+            note=storable(verdict.note),
+            gold=verdict.gold,
+            created=created,
+            **labels,
+        )
+    )
+    upsert(db, final, [{"book_id": verdict.book, "source": "ruling", "confidence": 1.0, "dispute": 0.0, **labels}])

@@ -1,0 +1,1 @@
+"""What a labelling project is set up with: taxonomy, guidelines and settings."""

@@ -1,0 +1,33 @@
+"""A book's labels as the store keeps them: a category, and genre ids joined by "|"."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from imagine.errors import InputError
+from imagine.taxonomies.taxonomy import Taxonomy
+
+
+class Stored(NamedTuple):
+    category: str
+    genres: str
+
+
+NO_LABELS = Stored("", "")
+
+
+def genre_ids(genres: str | None) -> list[str]:
+    return genres.split("|") if genres else []
+
+
+def genre_names(taxonomy: Taxonomy, genres: str | None) -> list[str]:
+    return taxonomy.names(genre_ids(genres))
+
+
+def checked(taxonomy: Taxonomy, category: str, genres: Iterable[str], any_number: bool = False) -> Stored:
+    """Refuses labels outside the hierarchy, and more genres than a person may give."""
+    category, ids = taxonomy.resolve(category, genres)
+    if len(ids) > taxonomy.max_genres and not any_number:
+        raise InputError(
+            f"A book takes at most {taxonomy.max_genres} genre{'s' * (taxonomy.max_genres > 1)}, not {len(ids)}."
+        )
+    return Stored(category, "|".join(sorted(ids)))

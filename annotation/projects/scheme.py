@@ -1,0 +1,87 @@
+"""The taxonomy and the guidelines that people label by. Each edit is a new version."""
+
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, func, select, union
+
+from annotation.projects.labels import genre_ids
+from annotation.store import Store, schema
+from imagine.books.book import storable
+from imagine.errors import InputError, TooLargeError
+from imagine.files import read_text
+from imagine.taxonomies.taxonomy import BUILT_IN, Taxonomy, parse_taxonomy
+
+MAX_TEXT_CHARS = 200_000
+FIRST_GUIDELINES = """\
+1. Judge the book, not its marketing. Use the cover, the title and the blurb together.
+2. Choose the category first, then every genre under which a reader would look for this book. Two or three is usual.
+3. Audience (children, teens) and form (comics) count as genres. Add them to the subject.
+4. If the cover or the blurb tells nothing about the book, flag it, and label from the rest.
+5. Skip a book that you cannot judge. If you can judge it but no genre fits, refer it to a reviewer."""
+
+_parsed = lru_cache(maxsize=8)(parse_taxonomy)
+_LATEST = {
+    table: select(table.c.id, table.c.text).order_by(table.c.id.desc()).limit(1)
+    for table in (schema.taxonomy, schema.guideline)
+}
+
+
+class Scheme(NamedTuple):
+    taxonomy_id: int
+    taxonomy_text: str
+    guideline_id: int
+    guidelines: str
+
+    @property
+    def taxonomy(self) -> Taxonomy:
+        return _parsed(self.taxonomy_text)
+
+
+def open_store(url: str | None = None, folder: Path | None = None) -> Store:
+    """The store, made on first use with the paper's taxonomy."""
+    store = Store(url, folder)
+    with store.write() as db:
+        if not db.scalar(select(func.count()).select_from(schema.taxonomy)):
+            _add(db, schema.taxonomy, read_text(BUILT_IN / "books.toml"))
+            _add(db, schema.guideline, FIRST_GUIDELINES)
+    return store
+
+
+def current_scheme(db: Connection) -> Scheme:
+    return Scheme(*db.execute(_LATEST[schema.taxonomy]).one(), *db.execute(_LATEST[schema.guideline]).one())
+
+
+def current_taxonomy(db: Connection) -> Taxonomy:
+    return _parsed(db.execute(_LATEST[schema.taxonomy]).one().text)
+
+
+def set_guidelines(store: Store, text: str) -> None:
+    with store.write() as db:
+        _add(db, schema.guideline, text)
+
+
+def set_taxonomy(store: Store, text: str) -> None:
+    """Refuses an edit that would leave any stored label without its genre or category."""
+    taxonomy = parse_taxonomy(text)
+    has = {(category, genre.id) for category in taxonomy.category_ids for genre in taxonomy.genres_of(category)}
+    with store.write() as db:
+        tables = (schema.answer, schema.ruling, schema.imported)
+        used = db.execute(union(*(select(table.c.category, table.c.genres) for table in tables)))
+        orphans = sorted({(category, genre) for category, genres in used for genre in genre_ids(genres)} - has)
+        if orphans:
+            listed = ", ".join(f"{category}/{genre}".lstrip("/") for category, genre in orphans[:8])
+            raise InputError(
+                f"Books are labelled with {listed}, which this taxonomy lacks. Keep those ids; a genre's name is free to change."
+            )
+        _add(db, schema.taxonomy, text)
+
+
+def _add(db: Connection, table: Table, text: str) -> None:
+    if len(text) > MAX_TEXT_CHARS:
+        raise TooLargeError(f"The {table.name} has {len(text):,} characters; the limit is {MAX_TEXT_CHARS:,}.")
+    latest = db.execute(_LATEST[table]).first()
+    if not latest or latest.text != storable(text):
+        db.execute(table.insert().values(text=storable(text), created=time.time()))

@@ -1,0 +1,1 @@
+"""The Book record, its file formats, the ISBN look-up and the sample books."""

@@ -1,0 +1,79 @@
+"""Image files as people have them -> upright 8-bit RGB covers."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
+
+from imagine.books.book import Cover
+from imagine.errors import InputError, TooLargeError
+
+MAX_COVER_BYTES = 25 * 2**20
+MAX_COVER_PIXELS = 64_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
+SUFFIXES = frozenset(".jpg .jpeg .png .webp .avif .heic .heif .gif .tif .tiff .bmp".split())
+MODEL_SIDE = 512
+
+register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
+
+
+def cover_bytes(cover: Cover) -> bytes:
+    if not isinstance(cover, bytes):
+        path = Path(cover)
+        try:
+            if not path.is_file():
+                raise InputError(f"The cover file {path.name} does not exist.")
+            with path.open("rb") as file:
+                cover = file.read(min(path.stat().st_size, MAX_COVER_BYTES) + 1)
+        except OSError as error:
+            raise InputError(f"The cover file cannot be read: {error.strerror}.") from error
+    if len(cover) > MAX_COVER_BYTES:
+        raise TooLargeError(f"The cover is larger than the limit of {MAX_COVER_BYTES // 2**20} MB.")
+    return cover
+
+
+def open_cover(cover: Cover, side: int = MODEL_SIDE) -> Image.Image:
+    """Decode a cover, at most `side` pixels on its longer edge. Of an animation, the first frame."""
+    too_large = TooLargeError(f"The cover is larger than the limit of {MAX_COVER_PIXELS // 10**6} megapixels.")
+    data = cover_bytes(cover)
+    try:
+        image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if image.width * image.height > MAX_COVER_PIXELS:
+            raise too_large
+        image.draft(None, (side, side))
+        ImageOps.exif_transpose(image, in_place=True)
+        image = _to_rgb(image)
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(
+            "The cover is not a readable image. Use JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP."
+        ) from error
+    image.thumbnail((side, side))
+    return image
+
+
+def encode_image(image: Image.Image, kind: str = "JPEG") -> bytes:
+    """The image as a file, with no camera metadata."""
+    buffer = io.BytesIO()
+    image.save(buffer, kind, quality=88, exif=b"")
+    return buffer.getvalue()
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow clips 16-bit grey instead of scaling it
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def image_suffix(data: bytes) -> str:
+    """The file ending that fits a usable cover."""
+    open_cover(data, side=64)
+    kind = (Image.open(io.BytesIO(data), formats=FORMATS).format or "").lower()
+    return {"jpeg": ".jpg", "mpo": ".jpg", "heif": ".heic"}.get(kind, f".{kind}")

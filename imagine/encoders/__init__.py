@@ -1,0 +1,1 @@
+"""The pretrained networks that read covers and texts."""

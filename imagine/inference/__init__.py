@@ -1,0 +1,1 @@
+"""Predicting for one book or a table."""

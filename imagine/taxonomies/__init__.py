@@ -1,0 +1,1 @@
+"""The label tree, its files, and the included taxonomies."""

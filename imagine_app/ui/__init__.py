@@ -1,0 +1,1 @@
+"""The pages, with their charts, templates and scripts."""

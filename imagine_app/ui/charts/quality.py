@@ -1,0 +1,116 @@
+"""How good a model's answers are, and two models side by side."""
+
+from imagine_app.ui.charts.common import (
+    ACCENT,
+    HEAT,
+    MUTED,
+    Chart,
+    Rows,
+    bars,
+    bars_height,
+    figure,
+    names_axis,
+    rows_axis,
+    text,
+)
+
+
+def genre_f1(rows: Rows) -> Chart:
+    rows = sorted(rows, key=lambda row: -row["f1"])
+    hover, names = (
+        (f"{row['genre']}: F1 {row['f1']:.1f} on {row['books']:,} books" for row in rows),
+        [row["genre"] for row in rows],
+    )
+    trace = bars([row["f1"] for row in rows], hover, customdata=[{"genre": name} for name in names])
+    return Chart(
+        "F1 by genre",
+        "Both categories together.",
+        figure([trace], bars_height(len(rows)), xaxis={"range": [0, 100]}, yaxis=rows_axis(names)),
+        rows,
+    )
+
+
+def heat_map(rows: Rows, down: str, across: str, title: str, caption: str) -> Chart:
+    names, counts = (
+        sorted({row[key] for row in rows for key in (down, across)}),
+        {(row[down], row[across]): row["books"] for row in rows},
+    )
+    trace = {
+        "type": "heatmap",
+        "z": [[counts.get((a, b), 0) ** 0.5 or None for b in names] for a in names],
+        "zmin": 0,
+        "colorscale": HEAT,
+        "showscale": False,
+        "xgap": 1,
+        "ygap": 1,
+        "hoverongaps": False,
+        "hoverinfo": "text",
+        "hovertext": [
+            [f"{down}: {text(a)}<br>{across}: {text(b)}<br>{counts.get((a, b), 0):,} books" for b in names]
+            for a in names
+        ],
+        "customdata": [[{down: a, across: b} for b in names] for a in names],
+    }
+    return Chart(
+        title,
+        caption,
+        figure([trace], 130 + 15 * len(names), xaxis=names_axis(names, 14, tickangle=-90), yaxis=rows_axis(names, 14)),
+        rows,
+    )
+
+
+def reliability(rows: Rows) -> Chart:
+    diagonal = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [0, 1],
+        "y": [0, 1],
+        "line": {"color": MUTED, "dash": "dot"},
+        "hoverinfo": "skip",
+    }
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": [row["mean_score"] for row in rows],
+        "y": [row["held"] for row in rows],
+        "marker": {"color": ACCENT, "size": 10},
+        "hoverinfo": "text",
+        "hovertext": [
+            f"{row['scores']:,} scores of about {row['mean_score']:.0%}: {row['held']:.0%} held" for row in rows
+        ],
+        "customdata": [{"score from": min(int(row["mean_score"] * 10), 9) / 10} for row in rows],
+    }
+    x, y = (
+        {"title": {"text": title}, "tickformat": ".0%", "range": [0, 1.02]}
+        for title in ("score", "how often the genre held")
+    )
+    return Chart(
+        "Reliability of the scores",
+        "On the dotted line, a score of 80% is right eight times in ten.",
+        figure([diagonal, line], 340, xaxis=x, yaxis=y),
+        rows,
+    )
+
+
+def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Chart:
+    rows = sorted(per_genre, key=lambda row: -row["books"])[:24]
+    names = [f"{row['genre'].split(' & ')[0]} ({row['category']})".removesuffix(" ()") for row in rows]
+    traces = [
+        bars(
+            [row[key] for row in rows],
+            (f"{name}: F1 {row[key]:.1f} on {row['books']:,} books" for name, row in zip(names, rows, strict=True)),
+            name=text(version),
+            marker={"color": colour},
+            customdata=[{"genre": row["genre"]} for row in rows],
+        )
+        for key, version, colour in (("first", first, MUTED), ("second", second, ACCENT))
+    ]
+    drawn = figure(
+        traces,
+        90 + 26 * len(rows),
+        showlegend=True,
+        barmode="group",
+        xaxis={"range": [0, 100]},
+        yaxis=rows_axis(names, 30),
+    )
+    return Chart("Two versions, by genre", caption, drawn, per_genre, wide=True)

@@ -1,0 +1,164 @@
+"""Where the gate sends books, and what that is worth."""
+
+from collections import Counter
+
+from imagine.model.branches import BRANCHES
+from imagine_app.ui.charts.common import (
+    ACCENT,
+    BRANCH_COLOURS,
+    MUTED,
+    Chart,
+    Rows,
+    bars,
+    bars_height,
+    figure,
+    rows_axis,
+    text,
+)
+
+
+def flow(rows: Rows) -> Chart:
+    links: Counter[tuple[tuple[str, str], ...]] = Counter()
+    for row in rows:
+        for facets in (("inputs", "branch"), ("branch", "category")):
+            links[tuple((facet, row[facet]) for facet in facets)] += row["books"]
+    nodes = list(dict.fromkeys(node for link in links for node in link))
+    trace = {
+        "type": "sankey",
+        "arrangement": "fixed",
+        "valueformat": ",d",
+        "textfont": {"shadow": "none"},
+        "node": {
+            "label": [text(name) for _, name in nodes],
+            "color": [BRANCH_COLOURS.get(name, MUTED) for _, name in nodes],
+            "pad": 18,
+            "thickness": 14,
+            "line": {"width": 0},
+            "customdata": [dict([node]) for node in nodes],
+        },
+        "link": {
+            "source": [nodes.index(source) for source, _ in links],
+            "target": [nodes.index(target) for _, target in links],
+            "value": list(links.values()),
+            "color": "rgba(140,145,165,0.25)",
+            "customdata": [dict(link) for link in links],
+        },
+    }
+    return Chart(
+        "Routes", "From the inputs that a book has, to its branch, to its category.", figure([trace], 340), rows
+    )
+
+
+def shares(rows: Rows, facet: str, title: str, caption: str) -> Chart:
+    totals, names = [sum(row[branch] for branch in BRANCHES) for row in rows], [row[facet] for row in rows]
+    traces = [
+        bars(
+            [row[branch] / total for row, total in zip(rows, totals, strict=True)],
+            (
+                f"{row[facet]}: {row[branch]:,} of {total:,} to the {branch} branch"
+                for row, total in zip(rows, totals, strict=True)
+            ),
+            name=branch,
+            marker={"color": colour},
+            customdata=[{facet: name, "branch": branch} for name in names],
+        )
+        for branch, colour in BRANCH_COLOURS.items()
+    ]
+    return Chart(
+        title,
+        caption,
+        figure(
+            traces,
+            bars_height(len(rows)) + 24,
+            barmode="stack",
+            showlegend=True,
+            xaxis={"tickformat": ".0%"},
+            yaxis=rows_axis(names),
+        ),
+        rows,
+    )
+
+
+def triangle(points: Rows) -> Chart:
+    traces = []
+    for branch, colour in BRANCH_COLOURS.items():
+        own = [point for point in points if point["branch"] == branch]
+        corners = {corner: [point[name] for point in own] for corner, name in zip("abc", BRANCHES, strict=True)}
+        traces.append(
+            {
+                "type": "scatterternary",
+                "mode": "markers",
+                **corners,
+                "marker": {"color": colour, "size": 8, "opacity": 0.6},
+                "cliponaxis": False,
+                "hoverinfo": "text",
+                "hovertext": [text(point["title"][:80]) for point in own],
+                "customdata": [{"book": point["book"]} for point in own],
+            }
+        )
+    lines = {"showticklabels": False, "ticks": "", "gridcolor": "rgba(140,145,165,0.2)", "linecolor": MUTED}
+    ternary = {
+        f"{corner}axis": {"title": {"text": name}, **lines} for corner, name in zip("abc", BRANCHES, strict=True)
+    } | {"bgcolor": "rgba(0,0,0,0)"}
+    drawn = figure(traces, 340, ternary=ternary, dragmode=False, margin={"l": 40, "r": 40, "t": 34, "b": 40})
+    return Chart(
+        "The gate's probabilities",
+        "Books with a cover and text. The nearer a corner, the surer the gate.",
+        drawn,
+        points,
+    )
+
+
+def worth(rows: Rows) -> Chart:
+    names = [
+        {"gate": "the gate", "hindsight": "best in hindsight"}.get(row["routing"], f"always {row['routing']}")
+        for row in rows
+    ]
+    clicks = [
+        {"inputs": "cover and text"}
+        | ({} if row["routing"] == "gate" else {"better branch": row["routing"].replace("hindsight", "any")})
+        for row in rows
+    ]
+    scores, colours = [row["micro_f1"] for row in rows], [ACCENT if row["routing"] == "gate" else MUTED for row in rows]
+    trace = bars(
+        scores,
+        names,
+        marker={"color": colours},
+        text=[f"{score:.1f}" for score in scores],
+        textposition="outside",
+        cliponaxis=False,
+        customdata=clicks,
+    )
+    caption = "Micro-F1 on books with a cover and text. A fixed branch's bar leads to the books where it beat the gate."
+    return Chart(
+        "What the gate is worth", caption, figure([trace], 220, xaxis={"range": [0, 108]}, yaxis=rows_axis(names)), rows
+    )
+
+
+def damage(rows: Rows, damaged: str, routes: bool) -> Chart:
+    rows = [row for row in rows if row["damaged"] == damaged]
+    series = {f"to_{name}" if routes else name: (name, colour) for name, colour in BRANCH_COLOURS.items()} | (
+        {} if routes else {"gate": ("the gate", MUTED)}
+    )
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "x": [row["degree"] for row in rows],
+            "y": [row[key] for row in rows],
+            "name": name,
+            "line": {"color": colour, "width": 5 if key == "gate" else 2},
+        }
+        for key, (name, colour) in reversed(series.items())
+    ]
+    action, end = ("cover is blurred", "blank") if damaged == "cover" else ("blurb is cut", "gone, with the title")
+    drawn = figure(
+        traces,
+        280,
+        showlegend=True,
+        xaxis={"tickformat": ".0%", "dtick": 0.25},
+        yaxis={"range": [-3, 103]},
+        hovermode="x unified",
+    )
+    caption = f"{'Percent of books to each branch' if routes else 'Micro-F1'}, on {rows[0]['books']:,} books. At 100% it is {end}."
+    return Chart(f"{'Routes' if routes else 'Accuracy'} as the {action}", caption, drawn, rows)

@@ -1,0 +1,112 @@
+"""The store's books: progress, the browser, import and export."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from annotation.accounts.permissions import Permission
+from annotation.books import catalogue
+from annotation.consensus import final
+from annotation.exchange.exporting import SUFFIXES
+from annotation.exchange.importing import Report, import_books, import_samples
+from annotation.projects.scheme import current_taxonomy
+from imagine.errors import InputError
+from imagine.progress import track
+from imagine_app.ui.pages.book_lists import book_details, book_list
+from imagine_app.ui.pages.page import Call, Page, consumed, panel, upload_fields, uploaded_books
+from imagine_app.ui.rendering import render
+
+
+def _overview(call: Call) -> list[Any]:
+    with call.services.store.read() as db:
+        taxonomy, progress = current_taxonomy(db), catalogue.progress(db)
+    return [
+        render("books.html:progress", counts=progress),
+        gr.Dropdown(choices=[("Any", ""), *((name, name) for name in taxonomy.category_ids if name)]),
+        gr.Dropdown(choices=[("Any", ""), *((genre.name, genre.id) for genre in taxonomy.genres)]),
+        gr.Button(visible=call.may(Permission.MANAGE) and not progress["books"]),
+    ]
+
+
+def _browse(call: Call, *filters: str | None) -> list[Any]:
+    if "book" in call.data:
+        return [gr.skip(), book_details(call)]
+    final.refresh_for_viewing(call.services.store)
+    search, status, category, genre = (value or "" for value in filters)
+    return [book_list(call, catalogue.Filter(search, status, category, genre), int(call.data.get("page", 0))), ""]
+
+
+def _preview(_: Call, table: str | None, covers: str | None) -> Any:
+    if not (table or covers):
+        return gr.skip()
+    try:
+        source = uploaded_books(table, covers)
+        return render("books.html:preview", rows=source.preview(), mapping=source.mapping)
+    except InputError as error:
+        return render("parts.html:notice", text=str(error), kind="problem")
+
+
+def _reported(report: Report) -> str:
+    return render("books.html:report", summary=str(report), problems=report.problems())
+
+
+def _import(call: Call, table: str | None, covers: str | None) -> list[Any]:
+    source = uploaded_books(table, covers)
+    with consumed(table, covers):
+        rows = track(source, "Importing", sum(1 for _ in source))
+        return [_reported(import_books(call.services.store, rows, Path(source.path).name)), None, None]
+
+
+def _add_samples(call: Call) -> None:
+    import_samples(call.services.store)
+
+
+def build(page: Page) -> None:
+    page.heading("Books", "What is in the store, and how far the labelling has come.")
+    progress = panel()
+    samples = gr.Button("Add 24 sample books to try labelling on", variant="primary", visible=False)
+    with gr.Tab("Browse"):
+        with gr.Row():
+            search = gr.Textbox(
+                label="Search", placeholder="Title, author, publisher, ISBN or id", scale=3, max_lines=1
+            )
+            status = gr.Dropdown(
+                [("Any", ""), *((name.capitalize(), name) for name in catalogue.STATUSES)], value="", label="Status"
+            )
+            category, genre = (
+                gr.Dropdown([("Any", "")], value="", label=label, allow_custom_value=True)
+                for label in ("Category", "Genre")
+            )
+        details, listing = panel(elem_id="details"), panel(elem_id="listing")
+    with gr.Tab("Import", visible=False) as importing, gr.Row(elem_classes="columns"):
+        with gr.Column(scale=1, min_width=300):
+            table, covers = upload_fields()
+            run = gr.Button("Import", variant="primary", elem_id="import")
+        with gr.Column(scale=2):
+            outcome = panel(render("books.html:import_help"), min_height=120, elem_id="outcome")
+    with gr.Tab("Export"):
+        panel(render("books.html:exports", suffixes=SUFFIXES))
+
+    filters = [search, status, category, genre]
+    imported = page.on(
+        [run.click],
+        _import,
+        [table, covers],
+        [outcome, table, covers],
+        may=Permission.MANAGE,
+        lane="import",
+        show_progress_on=[outcome],
+    )
+    sampled = page.on([samples.click], _add_samples, may=Permission.MANAGE)
+    changes = [imported, sampled]
+    page.on([page.load], _overview, outputs=[progress, category, genre, samples], after=changes)
+    page.on(
+        [page.load, listing.click, *(field.change for field in filters)],
+        _browse,
+        filters,
+        [listing, details],
+        after=changes,
+    )
+    page.on([table.upload, covers.upload], _preview, [table, covers], [outcome], may=Permission.MANAGE)
+    page.only_for(Permission.MANAGE, importing)

@@ -1,0 +1,191 @@
+"""The gate inspector: charts, the books behind them, one book in depth, and what-ifs."""
+
+from typing import Any
+
+import gradio as gr
+
+from annotation.accounts.people import has_admin
+from annotation.accounts.permissions import Permission
+from annotation.books.catalogue import PAGE
+from annotation.labelling import exposure
+from imagine.errors import InputError
+from imagine.evaluation.comparison import compare
+from imagine.evaluation.metrics import label_matrices, label_names
+from imagine.model.branches import BRANCHES
+from imagine.model.manifest import read_manifest
+from imagine.model.registry import SHIPPED, versions
+from imagine.recipes import results
+from imagine_app.ui.charts.quality import side_by_side
+from imagine_app.ui.charts.report import damage_charts, sections
+from imagine_app.ui.inspections import Inspections, Opened
+from imagine_app.ui.pages import inspected_book
+from imagine_app.ui.pages.page import Call, Page, consumed, panel, upload_fields, uploaded_books
+from imagine_app.ui.rendering import render
+
+_SOURCES = {
+    "recorded": "The shipped model's recorded test",
+    "samples": "The sample books",
+    "held-out": "The store: held-out books",
+    "store": "The store: all labelled books",
+    "upload": "A labelled table",
+}
+_DAMAGE_BOOKS = 24
+
+
+def _recorded() -> str:
+    evaluation = read_manifest(SHIPPED).figures.get("evaluation")
+    if not evaluation:
+        return render("parts.html:notice", text="The shipped model has no recorded evaluation.")
+    title = f"{evaluation['model']} on {evaluation['table']}, as recorded"
+    return render(
+        "inspector.html:overview", title=title, summary=evaluation["summary"], sections=sections(evaluation["views"])
+    )
+
+
+def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int = 0) -> str:
+    inspection = opened.inspection
+    rows = inspection.select(wanted).tolist()
+    shown = rows[page * PAGE : (page + 1) * PAGE]
+    exposure.saw(call.services.store, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
+    books = [
+        {
+            "row": row,
+            "book": inspection.books[row],
+            "branch": BRANCHES[route],
+            "said": inspection.readings.genres(row, route),
+            "f1": inspection.f1[row],
+            "regret": inspection.regret[row],
+            "category": inspection.facets["category"][row],
+        }
+        for row, route in zip(shown, inspection.readings.route[shown], strict=True)
+    ]
+    return render(
+        "inspector.html:listing",
+        books=books,
+        total=len(rows),
+        wanted=wanted,
+        page=page,
+        more=len(rows) > (page + 1) * PAGE,
+    )
+
+
+def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
+    own = opened.inspection
+    theirs = call.services.model(other).examine(own.books, opened.cache).in_taxonomy(own.taxonomy)
+    (true, first), (_, second) = (label_matrices(readings, own.truth) for readings in (theirs, own.readings))
+    found = compare(true, first, second, label_names(own.taxonomy))
+    caption = "Micro-F1 {first:.1f} against {second:.1f}: {gain:+.1f} points, 95% interval {interval[0]:+.1f} to {interval[1]:+.1f}.".format(
+        **found
+    )
+    return [side_by_side(found["per_genre"], other, own.readings.version, caption)]
+
+
+def _recipes(call: Call) -> str:
+    known = results.known_results(own=call.may(Permission.READ) or not has_admin(call.services.store))
+    shown = {
+        title: found
+        | {"shown": list(map(results.cells, found["rows"])), "rows": list(map(results.numbers, found["rows"]))}
+        for title, found in known.items()
+    }
+    return render("inspector.html:recipes", comparisons=shown)
+
+
+def build(page: Page) -> None:
+    page.heading(
+        "Inspector",
+        "Where the gate sends books, what that is worth, and where the model errs. Click a chart for its books.",
+    )
+    with gr.Tab("The gate"):
+        _gate(page)
+    with gr.Tab("Recipes compared"):
+        page.on([page.load], _recipes, outputs=[panel(min_height=200, elem_id="recipes")])
+
+
+def _gate(page: Page) -> None:
+    inspections = Inspections(page.services)
+    with gr.Row(equal_height=True):
+        source = gr.Dropdown(
+            [(name, key) for key, name in _SOURCES.items()], value="recorded", label="Books", scale=3, filterable=False
+        )
+        version = gr.Dropdown([("The live one", "")], value="", label="Model", scale=2, allow_custom_value=True)
+        other = gr.Dropdown([("None", "")], value="", label="Compare with", scale=2, allow_custom_value=True)
+        run = gr.Button("Inspect", variant="primary", elem_id="inspect")
+    with gr.Row(visible=False) as uploading:
+        table, covers = upload_fields()
+    key, overview, curves = gr.State(), panel(min_height=200, elem_id="overview"), panel(elem_id="curves")
+    listing = panel(elem_id="listing")
+
+    def show(call: Call) -> list[Any]:
+        needs = {"samples": inspections.samples_need(), "held-out": Permission.READ, "store": Permission.READ}
+        known = [(name, name) for name in versions()]
+        return [
+            gr.Dropdown(
+                choices=[(name, key) for key, name in _SOURCES.items() if call.may(needs.get(key, Permission.VISIT))]
+            ),
+            gr.Dropdown(choices=[("The live one", ""), *known]),
+            gr.Dropdown(choices=[("None", ""), *known]),
+            _recorded(),
+        ]
+
+    def choose_source(_: Call, chosen: str) -> Any:
+        return gr.Row(visible=chosen == "upload")
+
+    def inspect(call: Call, chosen: str, model: str, against: str, table: str | None, covers: str | None) -> list[Any]:
+        if chosen == "recorded":
+            return [None, _recorded(), "", "", None, None]
+        with consumed(table, covers):
+            if chosen == "upload":
+                opened = inspections.of_upload(uploaded_books(table, covers), model)
+            else:
+                opened = (
+                    inspections.of_samples(call.person, model)
+                    if chosen == "samples"
+                    else inspections.of_store(call.person, model, chosen == "held-out")
+                )
+        inspection = opened.inspection
+        charts = ({"Versions": _comparison(call, opened, against)} if against else {}) | sections(
+            inspection.views, inspection.points()
+        )
+        title = f"{inspection.readings.version} on {opened.title}"
+        shown = render(
+            "inspector.html:overview",
+            title=title,
+            summary=inspection.summary,
+            sections=charts,
+            problems=opened.problems,
+        )
+        offer = (
+            render("inspector.html:offer_curves", books=len(complete))
+            if (complete := inspection.complete_books(_DAMAGE_BOOKS))
+            else ""
+        )
+        return [inspections.keep(opened), shown, offer, book_listing(call, opened, {}), None, None]
+
+    def filter_books(call: Call, opened: str | None) -> Any:
+        if "book" in call.data:
+            return gr.skip()
+        wanted = {facet: value for facet, value in call.data.items() if facet != "page"}
+        return book_listing(call, inspections.get(opened, call.person), wanted, int(call.data.get("page", 0)))
+
+    def draw_curves(call: Call, opened: str | None) -> str:
+        from imagine.evaluation.what_if import damage_curves
+
+        inspection = inspections.get(opened, call.person).inspection
+        if not (books := inspection.complete_books(_DAMAGE_BOOKS)):
+            raise InputError("No book here has both a cover and a blurb.")
+        rows = damage_curves(call.services.model(inspection.readings.version), books, inspection.taxonomy)
+        return render("parts.html:sections", groups={"Damage": damage_charts(rows)})
+
+    page.on([page.load], show, outputs=[source, version, other, overview])
+    page.on([source.input], choose_source, [source], [uploading])
+    page.on(
+        [run.click],
+        inspect,
+        [source, version, other, table, covers],
+        [key, overview, curves, listing, table, covers],
+        lane="table",
+        show_progress_on=[overview],
+    )
+    page.on([overview.click, listing.click], filter_books, [key], [listing])
+    page.on([curves.click], draw_curves, [key], [curves], lane="table")
+    inspected_book.build(page, inspections, key, [overview.click, listing.click], run.click)

@@ -1,0 +1,137 @@
+"""People, settings, guidelines and the taxonomy. Readers see them; admins change them."""
+
+from typing import Any
+
+import gradio as gr
+
+from annotation.accounts import people as accounts
+from annotation.accounts.permissions import ROLES, Permission
+from annotation.labelling import ordering
+from annotation.projects import scheme
+from annotation.projects.settings import change_settings, read_settings
+from imagine_app.links import join_link
+from imagine_app.ui.pages.page import Call, Page, panel, tell
+from imagine_app.ui.rendering import render
+
+_PERCENTS = {"suggestion_share", "gold_share"}
+_ORDERS = [("As added", "added"), ("At random", "random"), ("Most useful to the model first", "model")]
+
+
+def _people(call: Call) -> str:
+    people = [row._asdict() | {"standing": accounts.standing(row)} for row in accounts.list_people(call.services.store)]
+    return render("team.html:people", people=people, roles=ROLES, may_manage=call.may(Permission.MANAGE))
+
+
+def _link(call: Call, name: str, token: str) -> str:
+    site = call.services.public_url or call.request.headers.get("origin") or f"http://{call.request.headers['host']}"
+    return render("team.html:link", name=name, url=join_link(site, token), days=accounts.LINK_DAYS)
+
+
+def _invite(call: Call, name: str | None, role: str) -> list[str]:
+    return [_link(call, name or "", accounts.invite(call.services.store, name or "", role)), ""]
+
+
+def _manage(call: Call) -> str:
+    store, name = call.services.store, str(call.data["name"])
+    if "active" in call.data:
+        accounts.set_active(store, name, bool(call.data["active"]))
+    elif "value" in call.data:
+        accounts.set_role(store, name, call.data["value"])
+    else:
+        return _link(call, name, accounts.reset_link(store, name))
+    return ""
+
+
+def _save_guidelines(call: Call, text: str | None) -> None:
+    scheme.set_guidelines(call.services.store, text or "")
+    tell("The guidelines are saved.")
+
+
+def _save_taxonomy(call: Call, text: str | None) -> None:
+    scheme.set_taxonomy(call.services.store, text or "")
+    tell("The taxonomy is saved.")
+
+
+def _settings_fields() -> dict[str, Any]:
+    with gr.Row():
+        fields = {
+            "answers_per_book": gr.Number(
+                label="People for each book", precision=0, info="Two or more lets agreement be measured."
+            ),
+            "lease_minutes": gr.Number(label="Lease, in minutes", info="An idle person's books then go to others."),
+            "retrain_every": gr.Number(
+                label="Retrain after this many new books", precision=0, info="0 never retrains by itself."
+            ),
+        }
+    with gr.Row():
+        fields["suggestion_share"] = gr.Slider(
+            0,
+            100,
+            step=1,
+            label="Show the model's suggestion, % of books",
+            info="Suggestions inflate agreement, so these answers are not blind.",
+        )
+        fields["gold_share"] = gr.Slider(
+            0, 100, step=1, label="Gold checks, % of books", info="Books that a reviewer made gold, mixed in unseen."
+        )
+    return fields | {"queue_order": gr.Radio(_ORDERS, label="Order of the queue")}
+
+
+def build(page: Page) -> None:
+    page.heading("Team", "Who labels, and by which rules.")
+    with gr.Tab("People"):
+        with gr.Row(visible=False, equal_height=True) as inviting:
+            name, role = (
+                gr.Textbox(label="Name", scale=3, max_lines=1),
+                gr.Dropdown(ROLES, value="annotator", label="Role", scale=2),
+            )
+            invite = gr.Button("Invite", variant="primary")
+        link, people = panel(elem_id="link"), panel(elem_id="people")
+    with gr.Tab("Settings"):
+        fields = _settings_fields()
+        save_settings = gr.Button("Save the settings", variant="primary", visible=False)
+    with gr.Tab("Guidelines"):
+        guidelines = gr.Textbox(
+            label="Guidelines",
+            lines=14,
+            info="Annotators open these from the labelling screen. Each answer records the version.",
+        )
+        save_guidelines = gr.Button("Save the guidelines", variant="primary", visible=False)
+    with gr.Tab("Taxonomy"):
+        taxonomy = gr.Textbox(
+            label="Taxonomy, as TOML",
+            lines=20,
+            max_lines=20,
+            autoscroll=False,
+            elem_classes="code",
+            info="Rename, define and add genres freely. An id that is in use must stay.",
+        )
+        save_taxonomy = gr.Button("Save the taxonomy", variant="primary", visible=False)
+
+    def show(call: Call) -> list[Any]:
+        with call.services.store.read() as db:
+            settings, current = read_settings(db).model_dump(), scheme.current_scheme(db)
+        values = [round(100 * settings[key]) if key in _PERCENTS else settings[key] for key in fields]
+        return [
+            gr.update(value=value, interactive=call.may(Permission.MANAGE))
+            for value in (*values, current.guidelines, current.taxonomy_text)
+        ]
+
+    def store_settings(call: Call, *values: Any) -> None:
+        changes = {
+            key: value / 100 if key in _PERCENTS and value else value for key, value in zip(fields, values, strict=True)
+        }
+        with call.services.store.write() as db:
+            before, after = read_settings(db), change_settings(db, **changes)
+        if before.queue_order != after.queue_order:
+            ordering.reorder(call.services.store, after)
+        tell("The settings are saved." + " The model is reading the books in the background." * after.needs_suggestions)
+
+    invited = page.on([invite.click, name.submit], _invite, [name, role], [link, name], may=Permission.MANAGE)
+    managed = page.on([people.click], _manage, outputs=[link], may=Permission.MANAGE)
+    page.on([page.load], _people, outputs=[people], after=[invited, managed])
+    page.on([page.load], show, outputs=[*fields.values(), guidelines, taxonomy])
+    page.on([save_settings.click], store_settings, list(fields.values()), may=Permission.MANAGE)
+    page.on([save_guidelines.click], _save_guidelines, [guidelines], may=Permission.MANAGE)
+    page.on([save_taxonomy.click], _save_taxonomy, [taxonomy], may=Permission.MANAGE)
+    page.only_for(Permission.MANAGE, inviting, save_settings, save_guidelines, save_taxonomy)

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import select
+
+from annotation.consensus import final
+from annotation.consensus.dawid_skene import decide
+from annotation.consensus.votes import Votes
+from annotation.labelling import review
+from annotation.store import schema
+from imagine import Book
+from imagine.taxonomies.taxonomy import load_taxonomy
+from tests.support.server import wait_for
+from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, rows
+
+TAXONOMY = load_taxonomy()
+ANSWERS = st.sampled_from(TAXONOMY.category_ids).flatmap(
+    lambda category: st.sets(
+        st.sampled_from([genre.id for genre in TAXONOMY.genres_of(category)[-9:]]), min_size=1, max_size=6
+    ).map(lambda genres: "|".join([category, *sorted(genres)]))
+)
+
+
+@given(st.dictionaries(st.tuples(st.integers(0, 9), st.integers(0, 2)), ANSWERS, min_size=1))
+def test_final_labels_are_valid_and_keep_what_everyone_said(answers):
+    votes = Votes.of(*zip(*answers, strict=True), answers.values(), TAXONOMY)
+    consensus = decide(votes, 6)
+    for index, item in enumerate(votes.items):
+        chosen = {TAXONOMY.category_ids[consensus.category[index]], *np.array(votes.labels)[consensus.labels[index]]}
+        said = [set(text.split("|")) for (own, _), text in answers.items() if own == item]
+        assert 1 <= len(TAXONOMY.resolve("", chosen)[1]) <= 6
+        assert chosen <= set.union(*said)
+        assert chosen >= set.intersection(*said) or len({"fiction" in one for one in said}) == 2
+        assert 0 <= consensus.confidence[index] <= 1
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_two_careful_people_outweigh_three_careless_ones(several):
+    rng, care = np.random.default_rng(0), np.array([0.95, 0.95, 0.15, 0.15, 0.15])
+    truth = rng.integers(3, size=300)
+    said = np.where(rng.random((300, 5)) < care, truth[:, None], rng.integers(3, size=(300, 5)))
+    votes = Votes.of(*np.indices(said.shape).reshape(2, -1), [f"|{value}" + "|z" * several for value in said.flat])
+    majority = np.mean([np.bincount(row).argmax() for row in said] == truth)
+    assert np.mean(decide(votes).labels[:, :3].argmax(1) == truth) > max(majority + 0.05, 0.93)
+
+
+def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(store):
+    def labels():
+        final.refresh(store)
+        return rows(store, select(schema.final.c.genres, schema.final.c.source, schema.final.c.bad_cover))
+
+    add_books(store, [Book(title="Emma", category="fiction", genres=["History"])])
+    assert labels() == [("history", "imported", False)]
+    [person] = add_people(store, 1)
+    hand_in(store, person, answer(*held(store, person), "romance", bad_cover=True))
+    assert labels() == [("romance", "consensus", True)]
+    hand_in(store, person, answer(1, kind="skip"))
+    assert labels() == [("history", "imported", False)]
+    review.rule(
+        store, add_person(store, "Rev", "reviewer")[0], review.Verdict(book=1, category="fiction", genres=["humor"])
+    )
+    hand_in(store, person, answer(1, "teen"))
+    assert labels() == [("humor", "ruling", False)]
+
+
+def test_the_most_disputed_book_comes_first(store):
+    add_books(store, 3)
+    first, second = add_people(store, 2)
+    hand_in(store, first, *(answer(book, "teen") for book in held(store, first)))
+    held(store, second)
+    hand_in(store, second, answer(1, "teen"), answer(2, "teen", "arts"), answer(3, "food", category="non-fiction"))
+    final.refresh(store)
+    reviewer, _ = add_person(store, "Rev", "reviewer")
+    found = review.next_case(store, reviewer, "disputed")
+    assert (found["waiting"]["disputed"], found["case"]["book"]["id"], len(found["case"]["answers"])) == (2, 3, 2)
+    assert review.next_case(store, reviewer, "disputed", passed=[3])["case"]["book"]["id"] == 2
+
+
+def test_a_page_does_not_wait_for_a_slow_consensus(sqlite_store, monkeypatch):
+    add_books(sqlite_store, [Book(title="Emma", category="fiction", genres=["romance"])])
+    monkeypatch.setattr(final, "_PATIENCE", 0.05)
+    with sqlite_store.write():  # holds the refresh up
+        final.refresh_for_viewing(sqlite_store)
+        assert rows(sqlite_store, select(schema.final.c.genres)) == []
+    assert wait_for(lambda: rows(sqlite_store, select(schema.final.c.genres))) == [("romance",)]

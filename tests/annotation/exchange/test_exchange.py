@@ -1,0 +1,202 @@
+import csv
+import json
+import threading
+from dataclasses import replace
+
+import pymarc
+import pytest
+from sqlalchemy import select
+
+from annotation.accounts import sessions
+from annotation.books import catalogue
+from annotation.consensus import final
+from annotation.exchange.backup import back_up, restore
+from annotation.exchange.exporting import export
+from annotation.exchange.importing import import_books
+from annotation.labelling import review
+from annotation.projects.scheme import open_store
+from annotation.store import schema
+from imagine import Book
+from imagine.books.book_file import BookFile
+from imagine.books.samples import sample_books
+from imagine.errors import InputError
+from tests.support.team import PASSWORD, add_books, add_people, add_person, answer, hand_in, held, label_all, rows
+
+TRICKY = Book(
+    id="=1+1",
+    title='=HYPERLINK("x")',
+    authors=["Smith & Jones", "A B, C D"],
+    blurb="'-two\nlines, <b>é</b>",
+    publisher="@home",
+)
+
+
+def import_text(store, tmp_path, text, name="books.csv"):
+    (tmp_path / name).write_text(text)
+    return import_books(store, BookFile(tmp_path / name), name)
+
+
+@pytest.fixture
+def worked(store):
+    add_books(store, [*sample_books()[:3], TRICKY, Book(id="last", title="Unlabelled")])
+    (reviewer, _), people = add_person(store, "Rev", "reviewer"), add_people(store, 2)
+    for person in people:
+        held(store, person)
+        hand_in(
+            store,
+            person,
+            answer(1, "romance", seconds=2.5),
+            answer(1, "teen", note="=x", bad_text=True),
+            answer(4, "humor"),
+            answer(5, kind="refer"),
+        )
+    review.rule(store, reviewer, review.Verdict(book=2, category="fiction", genres=["mystery"], gold=True))
+    return store
+
+
+def exported(store, folder):
+    export(store, "books", folder / "all.jsonl")
+    return [json.loads(line) for line in (folder / "all.jsonl").read_text().splitlines()]
+
+
+def test_importing_twice_adds_nothing(store, tmp_path):
+    text = "title,author,category,genres\nEmma,Jane Austen,Fiction,romance\nWalden,Thoreau,,\n"
+    first, second = import_text(store, tmp_path, text), import_text(store, tmp_path, text)
+    assert (first.added, first.labels, second.added, second.known, second.labels) == (2, 1, 0, 2, 0)
+    assert rows(store, select(schema.imported.c.source, schema.imported.c.genres)) == [("books.csv", "romance")]
+    export(store, "books", tmp_path / "out.csv")
+    again = import_books(store, BookFile(tmp_path / "out.csv"), "out.csv")
+    assert (again.added, again.labels, again.answers) == (0, 0, 0)
+
+
+def test_different_books_are_never_merged(store, tmp_path):
+    assert import_text(store, tmp_path, "id,title,isbn\n1,A,9.78E+12\n2,B,9.78E+12\n").added == 2
+    assert import_text(store, tmp_path, "id,title\n1,Another catalogue's first\n").added == 1
+    assert add_books(store, [Book(id="p", title="Poems", cover=book.cover) for book in sample_books()[:2]]).added == 2
+
+
+def test_covers_that_come_later_join_their_books(store):
+    book = sample_books()[0]
+    add_books(store, [replace(book, cover=None)])
+    assert add_books(store, [book]).known == 1
+    assert rows(store, select(schema.book.c.cover))[0].cover.endswith(".jpg")
+
+
+def test_bad_rows_are_reported_and_bad_labels_do_not_cost_the_book(store, tmp_path):
+    report = import_text(
+        store, tmp_path, "title,cover,category,genres,note\nA,gone.jpg,,,\n,,,,x\nB,,fiction,Westerns,\n"
+    )
+    assert report.added == 2
+    assert [row for row, _ in report.rejected] == [3]
+    assert "gone.jpg" in report.problems()[0] and "Westerns" in report.problems()[2]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".tsv", ".parquet", ".json", ".zip"])
+def test_export_then_import_loses_nothing(worked, tmp_path, suffix):
+    export(worked, "books", tmp_path / f"out{suffix}")
+    other = open_store(folder=tmp_path / "other")
+    assert import_books(other, BookFile(tmp_path / f"out{suffix}"), "out").problems() == []
+    assert exported(other, tmp_path / "b") == exported(worked, tmp_path / "a")
+    again = import_books(other, BookFile(tmp_path / f"out{suffix}"), "out")
+    assert (again.added, again.answers, again.labels) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("what", ["books", "answers", "labels"])
+def test_csv_holds_no_formula(worked, tmp_path, what):
+    export(worked, what, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file) for cell in row]
+    assert "'=1+1" in cells
+    assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
+
+
+def test_marc_has_the_genres_in_655_and_tables_have_bisac(worked, tmp_path):
+    export(worked, "books", tmp_path / "out.mrc")
+    first = next(pymarc.MARCReader((tmp_path / "out.mrc").read_bytes()))
+    assert first["001"].data == "sample-1"
+    assert [field["a"] for field in first.get_fields("655")] == ["fiction", "Teen & Young Adult"]
+    assert next(iter(BookFile(tmp_path / "out.mrc"))).book.genres == ("Teen & Young Adult",)
+    assert exported(worked, tmp_path)[0]["bisac"] == ["YOUNG ADULT FICTION"]
+
+
+def test_label_studio_annotations_become_answers(store, tmp_path):
+    def choices(*values):
+        return {"type": "choices", "value": {"choices": values}}
+
+    annotations = [
+        {
+            "completed_by": {"id": 1, "email": "a@example.org"},
+            "lead_time": 3,
+            "result": [choices("Romance"), choices("Fiction")],
+        },
+        {"completed_by": 2, "result": [{"value": {"taxonomy": [["fiction", "History"], ["fiction", "Romance"]]}}]},
+        {"completed_by": 3, "was_cancelled": True, "result": []},
+        {"completed_by": 4, "result": [choices("Yes")]},
+    ]
+    report = import_text(
+        store, tmp_path, json.dumps([{"id": 7, "data": {"title": "Emma"}, "annotations": annotations}]), "ls.json"
+    )
+    assert (report.added, report.answers, len(report.warnings)) == (1, 2, 1)
+    assert {row.genres for row in rows(store, select(schema.answer))} == {"romance", "history|romance"}
+
+
+def test_search_and_filters(worked):
+    final.refresh(worked)
+
+    def found(**wanted):
+        with worked.read() as db:
+            return [row.id for row in catalogue.browse(db, catalogue.Filter(**wanted))[0]]
+
+    assert found(search="PRIDE aus") == [1]
+    assert found(search="%") == found(search="'; DROP TABLE book; --") == []
+    assert (found(status="gold"), found(status="referred"), found(genre="humor")) == ([2], [5], [4])
+
+
+def test_a_backup_taken_while_people_work_restores_into_the_other_database(worked, tmp_path):
+    add_books(worked, 150)
+    busy = threading.Thread(
+        target=label_all, args=(worked, add_person(worked, "Busy")[0], lambda book: answer(book, "teen"))
+    )
+    busy.start()
+    back_up(worked, tmp_path / "during.zip")
+    busy.join()
+    copy = open_store(folder=tmp_path / "copy")
+    restore(copy, tmp_path / "during.zip")
+    standing = rows(
+        copy,
+        select(schema.assignment).where(
+            schema.assignment.c.state.in_(["label", "refer"]), ~schema.assignment.c.gold_check
+        ),
+    )
+    assert sum(row.answers for row in rows(copy, select(schema.book))) == len(standing) >= 6
+    assert (
+        catalogue.cover_for(copy, sessions.signed_in(copy, sessions.sign_in(copy, "Rev", PASSWORD, "")), 1).read_bytes()
+        == sample_books()[0].cover
+    )
+    with pytest.raises(InputError, match="in use"):
+        restore(copy, tmp_path / "during.zip")
+
+
+def test_work_goes_on_in_a_restored_store(store, tmp_path):
+    original = open_store(folder=tmp_path / "original")
+    add_books(original, 3)
+    label_all(original, add_person(original, "Ann")[0], lambda book: answer(book, "teen"))
+    back_up(original, tmp_path / "backup.zip")
+    restore(store, tmp_path / "backup.zip")
+    assert exported(store, tmp_path / "b") == exported(original, tmp_path / "a")
+    label_all(store, add_person(store, "Bo")[0], lambda book: answer(book, "teen"))
+    assert len(rows(store, select(schema.answer))) == 6
+
+
+def test_common_and_rare_words_find_the_same_books(store):
+    add_books(
+        store,
+        [
+            Book(title=f"{'The' if n % 9 else 'Any'} Theory {n}", publisher="Press" * (n % 7 > 0))
+            for n in range(1, 1400)
+        ],
+    )
+    with store.read() as db:
+        common, mixed = (catalogue.browse(db, catalogue.Filter(search))[0] for search in ("pre the", "pre any"))
+    assert [row.id for row in common] == [n for n in range(1, 24) if n % 7]
+    assert [row.id for row in mixed] == [n for n in range(9, 208, 9) if n % 7]

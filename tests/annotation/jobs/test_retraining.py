@@ -1,0 +1,115 @@
+"""Retraining the shipped weights."""
+
+import json
+
+import psutil
+import pytest
+from sqlalchemy import select
+
+from annotation.errors import ThrottledError
+from annotation.jobs import candidate, runner, scoring
+from annotation.jobs.snapshot import Snapshot
+from annotation.labelling import review
+from annotation.projects import scheme
+from annotation.store import schema
+from imagine import Book, load_model
+from imagine.books.samples import example_books, sample_books
+from imagine.model import registry
+from tests.support.corpus import PHRASES, made_up_books
+from tests.support.server import wait_for
+from tests.support.team import add_books, add_people, add_person, answer, configure, label_all, rows
+
+SAMPLE_TEXTS = [Book(title=book.title, blurb=book.blurb) for book in sample_books()]
+
+
+def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli, model, home):
+    add_books(sqlite_store, made_up_books(240, house_rule=True))
+    result = json.loads(cli("retrain", "--json").stdout)
+    assert (result["parent"], result["live"]) == (model.version, True)
+    unseen = made_up_books(36, seed=1, house_rule=True)
+    predictions = load_model().predict(unseen)
+    assert {p["model"] for p in predictions} == {result["version"]}
+    assert ["Travel" in p["genres"] for p in predictions] == ["travel" in book.genres for book in unseen]
+    assert load_model().examine_one(unseen[0]).known[0, 0]
+    snapshot = (home / "models" / result["version"] / "labels.jsonl").read_text()
+    assert len(snapshot.splitlines()) == 240 and "detective" not in snapshot
+    assert result["version"] in cli("models", "list").stdout
+    cli("models", "use", model.version)
+    assert registry.live_folder() == registry.SHIPPED
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_two_genres_do_not_wipe_out_the_others(sqlite_store, model, full):
+    add_books(sqlite_store, made_up_books(60, kinds=tuple(PHRASES)[2:4]))
+    snapshot, before = Snapshot.take(sqlite_store), model.examine(SAMPLE_TEXTS)
+    retrained = candidate.adapted(model, snapshot.entries, snapshot.taxonomy, full)
+    after = retrained.examine(SAMPLE_TEXTS)
+    assert (before.routed(before.chosen) != after.routed(after.chosen)).sum() <= 4
+    assert (retrained.bundle.encoders.text_identity != model.bundle.encoders.text_identity) == full
+    assert (model.examine(SAMPLE_TEXTS).scores == before.scores).all()
+
+
+def test_a_genre_that_the_team_adds_is_learned(sqlite_store, model):
+    with sqlite_store.read() as db:
+        source = scheme.current_scheme(db).taxonomy_text
+    scheme.set_taxonomy(
+        sqlite_store, source.replace("[[genres]]", '[[genres]]\nid = "cosy"\nname = "Cosy"\n\n[[genres]]', 1)
+    )
+    books = made_up_books(90)
+    add_books(
+        sqlite_store,
+        [Book(**vars(book) | {"genres": [*book.genres, *["cosy"] * ("food" in book.genres)]}) for book in books],
+    )
+    snapshot, unseen = Snapshot.take(sqlite_store), made_up_books(12, seed=1)
+    predictions = candidate.adapted(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
+    assert ["Cosy" in p["genres"] for p in predictions] == ["food" in book.genres for book in unseen]
+
+
+def test_with_too_little_evidence_it_says_how_many_more_books():
+    assert candidate.judge(None)["more_books"] == 150
+    unsure = candidate.judge({"books": 50, "gain": 2.0, "interval": [-2.0, 6.0]})
+    assert (unsure["better"], unsure["more_books"]) == (False, 750)
+    assert candidate.judge({"books": 50, "gain": -1.0, "interval": [-3.0, 1.0]})["verdict"].startswith("Not better")
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failed"])
+def test_a_cancelled_or_killed_job_leaves_the_live_model_alone(store, ending):
+    add_books(store, made_up_books(60))
+    job = runner.start(store, "quick")
+    with pytest.raises(ThrottledError):
+        runner.start(store, "quick")
+    [worker] = [child for child in psutil.Process().children() if "annotation.jobs.worker" in child.cmdline()]
+    runner.cancel(store) if ending == "cancelled" else worker.kill()
+    wait_for(lambda: not worker.is_running() and runner.status_of(store, job).status == ending)
+    assert list(registry.versions()) == [registry.verified(registry.live_folder()).version]
+
+
+def test_a_job_whose_starter_died_is_marked_failed(store):
+    with store.write() as db:
+        db.execute(schema.job.insert().values(kind="quick", status="running", created=0))
+    assert runner.recent(store)[0].status == "failed"
+
+
+def test_retraining_starts_after_every_n_new_books(sqlite_store):
+    add_books(sqlite_store, 3)
+    configure(sqlite_store, retrain_every=3)
+    runner.start_what_is_due(sqlite_store)
+    assert not runner.recent(sqlite_store)
+    label_all(sqlite_store, *add_people(sqlite_store, 1), lambda book: answer(book, "teen"))
+    runner.start_what_is_due(sqlite_store)
+    wait_for(lambda: runner.recent(sqlite_store)[0].status != "running")
+    runner.start_what_is_due(sqlite_store)
+    [job] = runner.recent(sqlite_store)
+    assert "needs 5 labelled books" in job.result["error"]
+
+
+def test_suggestions_the_model_order_and_doubts(store):
+    wrong = Book(id="wrong", blurb=example_books()[2].blurb, category="fiction", genres=["romance"])
+    add_books(store, [*made_up_books(11), wrong])
+    configure(store, queue_order="model")
+    scoring.suggest(store)
+    assert "mystery" in rows(store, select(schema.suggestion.c.genres).filter_by(book_id=1))[0].genres
+    assert len(set(rows(store, select(schema.book.c.rank)))) == 12
+    scoring.check_labels(store)
+    case = review.next_case(store, add_person(store, "Rev", "reviewer")[0], "doubted")["case"]
+    assert case["book"]["record_id"] == "wrong" and "non-fiction" in case["doubt"]
