@@ -13,7 +13,7 @@ from imagine import Book, load_model
 from imagine.books.images import encode_image
 from imagine.evaluation.metrics import Truth, gate_worth, headline, summary
 from imagine.features.cache import FeatureCache
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import TEXTUAL, VISUAL
 
 # Model-written, and none of them is among the notes that training uses.
@@ -58,20 +58,20 @@ def main(data: str, split: str = "test", source: str | None = None) -> None:
     model, books = load_model(source), read_books(Path(data), f"readers-{split}")
     both = complete(books)
 
-    def run(shown: Sequence[Book]) -> tuple[Readings, Truth]:
-        return model.examine(shown, FeatureCache()), Truth.of(shown, model.taxonomy)
+    def run(shown: Sequence[Book]) -> tuple[BatchOutput, Truth]:
+        return model.score(shown, FeatureCache()), Truth.of(shown, model.taxonomy)
 
     figures = summary(*run(books))
     print("all books", {key: figures[key] for key in ("books", "level1", "micro_f1", "macro_f1", "calibration_error")})
     print("by author", {key: figures["subsets"][key]["micro_f1"] for key in ("known_author", "unknown_author")})
     print("complete", gate_worth(*run(both)))
     print("cover alone", headline(*run([replace(book, title="", blurb="", authors=(), publisher="") for book in both])))
-    readings, truth = run(damaged(both))
-    print("damaged", gate_worth(readings, truth))
+    outputs, truth = run(damaged(both))
+    print("damaged", gate_worth(outputs, truth))
     print(
-        f"blank cover to textual {(readings.route[1::8] == TEXTUAL).mean():.1%}; another book's cover to textual {(readings.route[5::8] == TEXTUAL).mean():.1%}"
+        f"blank cover to textual {(outputs.route[1::8] == TEXTUAL).mean():.1%}; another book's cover to textual {(outputs.route[5::8] == TEXTUAL).mean():.1%}"
     )
-    print(f"junk blurb to visual {(readings.route[3::4] == VISUAL).mean():.1%}")
+    print(f"junk blurb to visual {(outputs.route[3::4] == VISUAL).mean():.1%}")
 
 
 if __name__ == "__main__":

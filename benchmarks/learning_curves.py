@@ -20,26 +20,26 @@ from imagine import Book, load_model
 from imagine.config import Config
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.cache import FeatureCache
-from imagine.inference.gated_model import Model
+from imagine.inference.gated_model import GatedModel
 from imagine.recipes.training import Split, train
 from imagine.taxonomies.taxonomy import load_taxonomy
 
 LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
 
 
-def curve(model: Model, pool: list[Book], judged: list[Book], by_model: bool) -> list[float]:
+def curve(model: GatedModel, pool: list[Book], judged: list[Book], by_model: bool) -> list[float]:
     labelled, scores, rng = [], [], np.random.default_rng(0)
     for count in LABELS:
         held_out = [is_held_out(book) for book in pool]
         ranks = (
-            model_ranks(usefulness(model.examine(pool, FeatureCache())), held_out, rng)
+            model_ranks(usefulness(model.score(pool, FeatureCache())), held_out, rng)
             if by_model
             else rng.random(len(pool))
         )
         pool = [pool[row] for row in ranks.argsort()]
         labelled, pool = labelled + pool[: count - len(labelled)], pool[count - len(labelled) :]
         model = retrained(model, labelled)
-        scores.append(headline(model.examine(judged, FeatureCache()), Truth.of(judged, model.taxonomy))["macro_f1"])
+        scores.append(headline(model.score(judged, FeatureCache()), Truth.of(judged, model.taxonomy))["macro_f1"])
     return scores
 
 

@@ -16,24 +16,24 @@ from benchmarks.common import read_books, scratch_home, seconds
 from imagine import Book, load_model
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.cache import FeatureCache
-from imagine.inference.gated_model import Model
+from imagine.inference.gated_model import GatedModel
 from imagine_app.cli import main as command
 from tests.support.team import add_books
 
 THRILLER = "Mystery & Thriller & Suspense & Horror & Adventure"
 
 
-def retrained(model: Model, books: Sequence[Book]) -> Model:
+def retrained(model: GatedModel, books: Sequence[Book]) -> GatedModel:
     return adapted(
         model, [Entry(0, book, (False, False), False) for book in books if not is_held_out(book)], model.taxonomy
     )
 
 
-def micro_f1(model: Model, books: Sequence[Book]) -> float:
-    return headline(model.examine(books, FeatureCache()), Truth.of(books, model.taxonomy))["micro_f1"]
+def micro_f1(model: GatedModel, books: Sequence[Book]) -> float:
+    return headline(model.score(books, FeatureCache()), Truth.of(books, model.taxonomy))["micro_f1"]
 
 
-def forgetting_and_learning(model: Model, pool: list[Book], unseen: list[Book]) -> None:
+def forgetting_and_learning(model: GatedModel, pool: list[Book], unseen: list[Book]) -> None:
     print(f"before: micro-F1 {micro_f1(model, unseen)}")
     for two in ({"Romance", "Sci-Fi & Fantasy"}, {"History", "Humanities"}):
         books = [replace(book, genres=sorted(two & set(book.genres))) for book in pool if two & set(book.genres)][:200]
@@ -43,8 +43,8 @@ def forgetting_and_learning(model: Model, pool: list[Book], unseen: list[Book]) 
     ruled = retrained(
         model, [replace(book, genres=[*book.genres, *["Travel"] * (THRILLER in book.genres)]) for book in pool[:600]]
     )
-    readings, applies = ruled.examine(unseen, FeatureCache()), np.array([THRILLER in book.genres for book in unseen])
-    travel = np.array(["Travel" in prediction.get("genres", ()) for prediction in readings.predictions()])
+    outputs, applies = ruled.score(unseen, FeatureCache()), np.array([THRILLER in book.genres for book in unseen])
+    travel = np.array(["Travel" in prediction.get("genres", ()) for prediction in outputs.predictions()])
     print(
         f"every thriller is also Travel: followed on {travel[applies].mean():.1%} of {applies.sum()} unseen thrillers; Travel on {travel[~applies].mean():.1%} of the others"
     )

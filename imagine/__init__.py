@@ -25,6 +25,6 @@ def load_model(source: str | PathLike[str] | None = None) -> "Classifier":
         from imagine.recipes.baseline import read_baseline
 
         return read_baseline(folder)
-    from imagine.inference.gated_model import read_model
+    from imagine.inference.gated_model import load_gated_model
 
-    return read_model(folder)
+    return load_gated_model(folder)

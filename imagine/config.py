@@ -10,11 +10,11 @@ from imagine.errors import InputError, first_problem
 from imagine.files import read_text
 
 
-class Section(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class EncoderConfig(Section):
+class EncoderConfig(FrozenModel):
     """A pretrained model: a Hugging Face name (`timm/...` included) or a local folder."""
 
     name: str
@@ -27,7 +27,7 @@ class CoverConfig(EncoderConfig):
     height: int = 224
 
 
-class OcrConfig(Section):
+class OcrConfig(FrozenModel):
     side: int = 288
     max_lines: int = 7
     min_line_height: float = Field(default=0.04, description="as a share of the cover's longer edge")
@@ -42,14 +42,14 @@ class TextConfig(EncoderConfig):
     drop_filler: bool = Field(default=True, description="above the frozen layers, skip stop words and punctuation")
 
 
-class LossConfig(Section):
+class LossConfig(FrozenModel):
     gamma_positive: float = 0.0
     gamma_negative: float = 1.0
     margin: float = 0.02
     partial_weight: float = Field(default=0.3, description="of a missing genre in a partly labelled row")
 
 
-class TuningConfig(Section):
+class TuningConfig(FrozenModel):
     epochs: int = Field(default=3, ge=0, description="0 keeps the text encoder frozen")
     learning_rate: float = 2.5e-4
     head_learning_rate: float = 3e-3
@@ -57,19 +57,19 @@ class TuningConfig(Section):
     batches_per_step: int = 5
 
 
-class GraphConfig(Section):
+class GraphConfig(FrozenModel):
     model: str = Field(default="TransD", description="a PyKEEN model")
     width: int = 24
     epochs: int = 20
 
 
-class WordsConfig(Section):
+class WordsConfig(FrozenModel):
     vocabulary: int = Field(default=80_000, ge=0, description="0 leaves the word model out")
     terms: int = Field(default=120_000, ge=0, description="in each term table; 0 leaves them out")
     regularisation: float = Field(default=0.3, description="the linear SVM's C")
 
 
-class NetworkConfig(Section):
+class NetworkConfig(FrozenModel):
     hidden: int = 384
     latent: int = 64
     dropout: float = 0.3
@@ -79,7 +79,7 @@ class NetworkConfig(Section):
     gate: Literal["evidence", "published"] = "evidence"
 
 
-class PhasesConfig(Section):
+class PhasesConfig(FrozenModel):
     level1_epochs: int = 4
     branch_epochs: int = 16
     joint_rounds: int = 1
@@ -90,7 +90,7 @@ class PhasesConfig(Section):
     gate_share: float = Field(default=0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
 
 
-class DataConfig(Section):
+class DataConfig(FrozenModel):
     """Ways to cut the training books, to fit a small machine. A limit of 0 is none."""
 
     partial: bool = Field(default=True, description="use the partly labelled books")
@@ -104,7 +104,7 @@ Input = Literal[
 DesignFeature = Literal["meaning", "font", "ink", "background", "height", "position"]
 
 
-class BaselineConfig(Section):
+class BaselineConfig(FrozenModel):
     """A system with one path and no gate; see `imagine.recipes`."""
 
     inputs: tuple[Input, ...] = Field(min_length=1)
@@ -130,7 +130,7 @@ class BaselineConfig(Section):
         return self
 
 
-class Config(Section):
+class Config(FrozenModel):
     recipe: str = "imagine"
     seed: int = 0
     folds: int = Field(default=5, ge=2, description="for the word and name features of training rows")

@@ -21,7 +21,7 @@ from imagine.errors import ImagineError
 from imagine.model.registry import live_folder, version_folder
 
 if TYPE_CHECKING:
-    from imagine.inference.gated_model import Model
+    from imagine.inference.gated_model import GatedModel
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Services:
     def start(self) -> None:
         threading.Thread(target=self._upkeep, daemon=True).start()
 
-    def model(self, version: str | None = None) -> "Model":
+    def model(self, version: str | None = None) -> "GatedModel":
         """By default the live one, whichever process chose it."""
         with self._loading:
             model = self._load(version_folder(version) if version else live_folder())
@@ -68,16 +68,16 @@ class Services:
             self._places.release()
 
     @staticmethod
-    def _warmed(folder: Path) -> "Model":
+    def _warmed(folder: Path) -> "GatedModel":
         import torch
 
         if not torch.cuda.is_available():  # PyTorch would load this large GPU compiler all the same
             sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
         from imagine.books.samples import example_books
-        from imagine.inference.gated_model import read_model
+        from imagine.inference.gated_model import load_gated_model
 
-        model = read_model(folder)
+        model = load_gated_model(folder)
         model.predict(example_books()[:1])
         gc.unfreeze()
         gc.collect()

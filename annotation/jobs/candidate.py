@@ -15,7 +15,7 @@ from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
 from imagine.evaluation.metrics import Truth, label_matrices, label_names
 from imagine.features.cache import FeatureCache
-from imagine.inference.gated_model import Model, read_model
+from imagine.inference.gated_model import GatedModel, load_gated_model
 from imagine.model.bundle import write_bundle
 from imagine.model.registry import add_bundle
 from imagine.taxonomies.taxonomy import Taxonomy
@@ -24,15 +24,15 @@ from imagine.training.retraining import adapt
 MIN_HELD_OUT = 30
 
 
-def adapted(parent: Model, entries: Sequence[Entry], taxonomy: Taxonomy, full: bool = False) -> Model:
-    return Model(
+def adapted(parent: GatedModel, entries: Sequence[Entry], taxonomy: Taxonomy, full: bool = False) -> GatedModel:
+    return GatedModel(
         adapt(parent.bundle, [entry.book for entry in entries], [entry.challenged for entry in entries], taxonomy, full)
     )
 
 
 def retrain(store: Store, full: bool = False) -> dict[str, Any]:
     """Saves the candidate as a version. The result's `better` says whether it should go live."""
-    snapshot, parent = Snapshot.take(store), read_model()
+    snapshot, parent = Snapshot.take(store), load_gated_model()
     learn = [entry for entry in snapshot.entries if not entry.held_out]
     if len(learn) < MIN_TRAINING_BOOKS:
         raise InputError(
@@ -42,7 +42,7 @@ def retrain(store: Store, full: bool = False) -> dict[str, Any]:
     if held_out := [entry.book for entry in snapshot.entries if entry.held_out]:
         truth = Truth.of(held_out, snapshot.taxonomy)
         (true, before), (_, after) = (
-            label_matrices(model.examine(held_out, FeatureCache()).in_taxonomy(snapshot.taxonomy), truth)
+            label_matrices(model.score(held_out, FeatureCache()).in_taxonomy(snapshot.taxonomy), truth)
             for model in (parent, candidate)
         )
         comparison = compare(true, before, after, label_names(snapshot.taxonomy))

@@ -14,8 +14,8 @@ from annotation.store.database import upsert
 from imagine.books.book import work_fraction
 from imagine.evaluation.metrics import Truth
 from imagine.features.cache import FeatureCache
-from imagine.inference.batch_output import Readings
-from imagine.inference.gated_model import read_model
+from imagine.inference.batch_output import BatchOutput
+from imagine.inference.gated_model import load_gated_model
 from imagine.model.registry import first_ancestor, live_folder
 
 _FOLDS = 3
@@ -24,11 +24,11 @@ _SURE_OF_CATEGORY, _SURE_YES, _SURE_NO = 0.95, 0.9, 0.02
 
 
 def suggest(store: Store) -> dict[str, Any]:
-    snapshot, model = Snapshot.take(store, labelled_only=False), read_model()
-    readings = model.examine(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
-    worth, rows = usefulness(readings), []
-    for row, (entry, category) in enumerate(zip(snapshot.entries, readings.category, strict=True)):
-        if genres := readings.genres(row, readings.route[row])[: snapshot.taxonomy.max_genres]:
+    snapshot, model = Snapshot.take(store, labelled_only=False), load_gated_model()
+    outputs = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
+    worth, rows = usefulness(outputs), []
+    for row, (entry, category) in enumerate(zip(snapshot.entries, outputs.category, strict=True)):
+        if genres := outputs.genres(row, outputs.route[row])[: snapshot.taxonomy.max_genres]:
             labels = checked(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
             rows.append(
                 {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
@@ -44,7 +44,7 @@ def suggest(store: Store) -> dict[str, Any]:
 
 def check_labels(store: Store) -> dict[str, Any]:
     """Each book is judged by a model that learned the team's ways from the other books, and never saw this one's labels."""
-    snapshot, root = Snapshot.take(store), read_model(first_ancestor(live_folder()))
+    snapshot, root = Snapshot.take(store), load_gated_model(first_ancestor(live_folder()))
     taxonomy, doubts = snapshot.taxonomy, []
     fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]
     for index in set(fold):
@@ -54,8 +54,8 @@ def check_labels(store: Store) -> dict[str, Any]:
             adapted(root, others, taxonomy) if len(others) >= _MIN_TO_ADAPT else root,
             [entry.book for entry in judged],
         )
-        readings = model.examine(books, FeatureCache()).in_taxonomy(taxonomy)
-        for row, strength, reason in contradictions(readings, Truth.of(books, taxonomy)):
+        outputs = model.score(books, FeatureCache()).in_taxonomy(taxonomy)
+        for row, strength, reason in contradictions(outputs, Truth.of(books, taxonomy)):
             labels = checked(taxonomy, books[row].category, books[row].genres, any_number=True)
             doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, **labels._asdict()})
     with store.write() as db:
@@ -64,11 +64,11 @@ def check_labels(store: Store) -> dict[str, Any]:
     return {"verdict": f"The model confidently contradicts the final labels of {len(doubts):,} of {len(fold):,} books."}
 
 
-def contradictions(readings: Readings, truth: Truth) -> list[tuple[int, float, str]]:
+def contradictions(outputs: BatchOutput, truth: Truth) -> list[tuple[int, float, str]]:
     """The rows that the model contradicts, each with its confidence and its strongest objection."""
-    found, taxonomy, scores = [], readings.taxonomy, readings.routed(readings.scores)
-    for row in np.flatnonzero(~readings.uncertain).tolist():
-        category, sure = readings.category_scores[row].argmax(), float(readings.category_scores[row].max())
+    found, taxonomy, scores = [], outputs.taxonomy, outputs.routed(outputs.scores)
+    for row in np.flatnonzero(~outputs.uncertain).tolist():
+        category, sure = outputs.category_scores[row].argmax(), float(outputs.category_scores[row].max())
         if category != truth.category[row]:
             if sure >= _SURE_OF_CATEGORY:
                 found.append(

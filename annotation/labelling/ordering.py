@@ -10,7 +10,7 @@ from annotation.projects.settings import Settings
 from annotation.store import Store
 from annotation.store.schema import book
 from imagine.books.book import Book, work_fraction
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 
 HELD_OUT_SHARE = 0.2
 
@@ -25,12 +25,12 @@ def first_rank(settings: Settings) -> float:
     return 0.0 if settings.queue_order == "added" else random.random()
 
 
-def usefulness(readings: Readings) -> np.ndarray:
+def usefulness(outputs: BatchOutput) -> np.ndarray:
     """The doubt in a book's scores, counting more for genres that are rare among these books."""
-    scores = readings.routed(readings.scores).astype(float)
+    scores = outputs.routed(outputs.scores).astype(float)
     rarity = (scores.mean(0) + 0.002) ** -0.75
-    doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - readings.category_scores.max(1))
-    return doubt * readings.informative.any(1)  # people cannot label an empty book either
+    doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - outputs.category_scores.max(1))
+    return doubt * outputs.informative.any(1)  # people cannot label an empty book either
 
 
 def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Generator) -> np.ndarray:

@@ -7,13 +7,13 @@ from sqlalchemy import Connection, bindparam, select
 
 from annotation.store import schema
 from annotation.store.database import upsert
-from imagine.config import Section
+from imagine.config import FrozenModel
 from imagine.errors import InputError, first_problem
 
 _VALUE = select(schema.setting.c.value).where(schema.setting.c.key == bindparam("key"))
 
 
-class Settings(Section):
+class Settings(FrozenModel):
     answers_per_book: int = Field(3, ge=1, le=50)
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
     suggestion_share: float = Field(0, ge=0, le=1)

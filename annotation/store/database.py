@@ -1,6 +1,5 @@
 """Opening the store, and its two kinds of transaction."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +17,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError, ProgrammingError
 
 from annotation.errors import StoreError
-from imagine.home import home
+from imagine.environment import environment, home
 
 T = TypeVar("T")
 
@@ -36,7 +35,7 @@ class Store:
     def __init__(self, url: str | None = None, folder: Path | None = None) -> None:
         self.folder = folder or home()
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.url = _parse(url or os.environ.get("IMAGINE_DATABASE_URL"), self.folder)
+        self.url = _parse(url or environment().database_url, self.folder)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._turn = threading.Lock()
         if self.is_sqlite:

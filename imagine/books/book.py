@@ -39,7 +39,10 @@ def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Book:
-    """Whatever is known of a book. `cover` is the path of an image file, or its bytes."""
+    """Whatever is known of a book. `cover` is the path of an image file, or its bytes.
+
+    `category`, `genres` and `subgenres` are labels, which prediction never reads. It does respect `known_category`.
+    """
 
     id: str = ""
     title: str = ""
@@ -48,16 +51,21 @@ class Book:
     isbn: str = ""
     blurb: str = ""
     cover: Cover | None = field(default=None, repr=False)
+    language: str = ""  # ISO 639-1
+    known_category: str = ""
+    audience: str = ""  # "children", "young adult" or "adult"
     category: str = ""
-    genres: Sequence[str] = ()
+    genres: Sequence[str] = ()  # nodes of any depth
+    subgenres: Sequence[str] | None = None  # nodes of the third level; None where that level was not labelled
 
     def __post_init__(self) -> None:
         tidy: dict[str, Any] = {
-            name: _checked(name, getattr(self, name)) for name in ("id", "title", "publisher", "isbn", "category")
+            name: _checked(name, getattr(self, name))
+            for name in ("id", "title", "publisher", "isbn", "language", "known_category", "audience", "category")
         }
         tidy["blurb"] = _checked("blurb", self.blurb, MAX_BLURB_CHARS)
         tidy["cover"] = self.cover or None
-        for name in ("authors", "genres"):
+        for name in ("authors", "genres") + ("subgenres",) * (self.subgenres is not None):
             values = getattr(self, name) or ()
             values = [values] if isinstance(values, str) else values
             if len(values) > MAX_AUTHORS:

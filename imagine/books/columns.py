@@ -20,6 +20,10 @@ BOOK_COLUMNS: Names = {
     "cover": "cover coverimage coverpath coverfile image imagepath imagefile poster filename",
     "category": "category level1 fictionornonfiction fictionnonfiction",
     "genres": "genres genre labels label level2",
+    "subgenres": "subgenres subgenre level3",
+    "language": "language",
+    "known_category": "knowncategory",
+    "audience": "audience",
     "label_source": "labelsource",
     "answers": "answers",
 }

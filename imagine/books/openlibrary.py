@@ -1,6 +1,5 @@
 """A book's details by ISBN, from Open Library. Called only when a user asks."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +7,7 @@ import httpx
 
 from imagine.books.book import MAX_BLURB_CHARS, Book
 from imagine.books.rows import clean_isbn
+from imagine.environment import environment
 from imagine.errors import InputError, ServiceError
 
 _HEADERS = {"User-Agent": "IMAGINE book genre classifier"}
@@ -18,8 +18,8 @@ def look_up(isbn: str, timeout: float = 8) -> Book:
     code = clean_isbn(isbn[:100])
     if not code:
         raise InputError("That is not a valid ISBN. It has 10 or 13 digits, the last of which checks the others.")
-    site = os.environ.get("IMAGINE_OPENLIBRARY_URL", "https://openlibrary.org")
-    covers = os.environ.get("IMAGINE_OPENLIBRARY_COVERS_URL", "https://covers.openlibrary.org")
+    site = environment().openlibrary_url
+    covers = environment().openlibrary_covers_url
     try:
         with httpx.Client(base_url=site, headers=_HEADERS, timeout=timeout, follow_redirects=True) as client:
             edition = _get(client, f"/isbn/{code}.json")

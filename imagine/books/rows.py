@@ -91,6 +91,10 @@ def to_row(number: int, record: Record, find_cover: FindCover) -> Row:
             blurb=cell_text(record.get("blurb")),
             category=cell_text(record.get("category")),
             genres=cell_list(record.get("genres")),
+            subgenres=None if record.get("subgenres") is None else cell_list(record["subgenres"]),
+            language=cell_text(record.get("language")),
+            known_category=cell_text(record.get("known_category")),
+            audience=cell_text(record.get("audience")),
         )
         stated, warning = record.get("cover"), ""
         try:

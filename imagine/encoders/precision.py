@@ -1,22 +1,18 @@
 """The number format in which a frozen encoder runs fastest on this processor."""
 
-import os
-
 import torch
 from torch import Tensor, nn
 from transformers.activations import GELUTanh
 
-from imagine.errors import InputError
+from imagine.environment import Precision, environment
 
 _NARROWEST = 512  # a narrower layer gains less from int8 than the rounding costs
 _WEIGHT_STEPS = 63  # seven bits: without VNNI, sums of two products must fit in 16
 
 
-def best_precision(device: torch.device) -> str:
+def best_precision(device: torch.device) -> Precision:
     """IMAGINE_PRECISION, or else bf16 where the hardware has it, int8 on other x86 processors, and fp32 on the rest."""
-    if asked := os.environ.get("IMAGINE_PRECISION", "").lower():
-        if asked not in {"fp32", "bf16", "int8"}:
-            raise InputError(f"IMAGINE_PRECISION must be fp32, bf16 or int8, not {asked!r}.")
+    if asked := environment().precision:
         return asked
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"

@@ -1,6 +1,5 @@
 """Finding pretrained encoders: in a local folder, in the Hugging Face cache, or by download."""
 
-import os
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import transformers
 from huggingface_hub import snapshot_download
 
 from imagine.config import EncoderConfig
+from imagine.environment import environment
 from imagine.errors import ModelError
 
 E = TypeVar("E", bound=EncoderConfig)
@@ -27,7 +27,7 @@ def best_device() -> torch.device:
 
 def locate(encoder: EncoderConfig) -> Path:
     """The folder of an encoder's files. The network is used only when they are not on this machine."""
-    for folder in (Path(os.environ.get("IMAGINE_ENCODERS", "")) / encoder.name, Path(encoder.name)):
+    for folder in (environment().encoders / encoder.name, Path(encoder.name)):
         if (folder / "config.json").is_file():
             return folder
     for offline, weights in product((True, False), _WEIGHTS):

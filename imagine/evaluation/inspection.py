@@ -9,7 +9,7 @@ import numpy as np
 
 from imagine.books.book import Book
 from imagine.evaluation import metrics
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import BRANCHES
 
 Views = dict[str, list[dict[str, Any]]]
@@ -20,19 +20,19 @@ _MOST_POINTS = 2000
 
 
 class Inspection:
-    def __init__(self, books: Sequence[Book], readings: Readings) -> None:
-        self.books, self.readings, self.taxonomy = books, readings, readings.taxonomy
+    def __init__(self, books: Sequence[Book], outputs: BatchOutput) -> None:
+        self.books, self.outputs, self.taxonomy = books, outputs, outputs.taxonomy
         self.truth = metrics.Truth.of(books, self.taxonomy)
         self.genres = [genre.name for genre in self.taxonomy.genres]
-        self.said = readings.routed(readings.chosen)
-        self.branch_f1 = metrics.book_f1(readings, self.truth)
-        self.f1 = readings.routed(self.branch_f1)
-        reachable = np.where(readings.allowed, self.branch_f1, -1)
+        self.said = outputs.routed(outputs.chosen)
+        self.branch_f1 = metrics.book_f1(outputs, self.truth)
+        self.f1 = outputs.routed(self.branch_f1)
+        reachable = np.where(outputs.allowed, self.branch_f1, -1)
         self.regret = reachable.max(1) - self.f1
         self.facets = {
-            "inputs": _INPUTS[readings.has_cover + 2 * readings.has_text],
-            "branch": np.array(BRANCHES)[readings.route],
-            "category": np.array([name or "all" for name in self.taxonomy.category_ids])[readings.category],
+            "inputs": _INPUTS[outputs.has_cover + 2 * outputs.has_text],
+            "branch": np.array(BRANCHES)[outputs.route],
+            "category": np.array([name or "all" for name in self.taxonomy.category_ids])[outputs.category],
             "blurb words": _LENGTHS[np.digitize([len(book.blurb.split()) for book in books], _LENGTH_EDGES)],
             "better branch": np.where(self.regret > 0, np.array(BRANCHES)[reachable.argmax(1)], "none"),
         }
@@ -52,48 +52,46 @@ class Inspection:
             elif facet in marks:
                 keep &= marks[facet][:, self.genres.index(value)]
             elif facet == "score from":
-                scores = self.readings.routed(self.readings.scores)
+                scores = self.outputs.routed(self.outputs.scores)
                 keep &= (np.minimum((scores * 10).astype(int), 9) == round(float(value) * 10)).any(1)
         rows = np.flatnonzero(keep)
         return rows[np.lexsort((self.f1[rows], -self.regret[rows]))]
 
     def similar(self, row: int, most: int = 5) -> list[int]:
         """The books that all three branches score most alike."""
-        scores = self.readings.scores.reshape(len(self.books), -1)
-        apart = np.square(scores - scores[row]).sum(1) + 2 * (self.readings.category != self.readings.category[row])
+        scores = self.outputs.scores.reshape(len(self.books), -1)
+        apart = np.square(scores - scores[row]).sum(1) + 2 * (self.outputs.category != self.outputs.category[row])
         return [other for other in np.argsort(apart)[: most + 1].tolist() if other != row][:most]
 
     def complete_books(self, most: int) -> list[Book]:
         """An even sample of the books that have a cover and a blurb."""
         complete = [
-            book
-            for book, has_cover in zip(self.books, self.readings.has_cover, strict=True)
-            if has_cover and book.blurb
+            book for book, has_cover in zip(self.books, self.outputs.has_cover, strict=True) if has_cover and book.blurb
         ]
         return complete[:: max(len(complete) // max(most, 1), 1)][:most]
 
     def points(self) -> list[dict[str, Any]]:
         """Books where the gate had a choice, with its three probabilities."""
-        rows = np.flatnonzero(self.readings.allowed.all(1))
+        rows = np.flatnonzero(self.outputs.allowed.all(1))
         return [
             {
                 "book": row,
                 "title": self.books[row].title or self.books[row].id,
-                "branch": BRANCHES[self.readings.route[row]],
+                "branch": BRANCHES[self.outputs.route[row]],
             }
-            | dict(zip(BRANCHES, self.readings.gate[row].astype(float).round(3).tolist(), strict=True))
+            | dict(zip(BRANCHES, self.outputs.gate[row].astype(float).round(3).tolist(), strict=True))
             for row in rows[:: len(rows) // _MOST_POINTS + 1].tolist()
         ]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        return metrics.summary(self.readings, self.truth)
+        return metrics.summary(self.outputs, self.truth)
 
     @cached_property
     def views(self) -> Views:
         """Aggregates only: nothing here names a book."""
-        truth, facets, routes = self.truth.genres, self.facets, np.eye(3, dtype=int)[self.readings.route]
-        true_labels, said_labels = metrics.label_matrices(self.readings, self.truth)
+        truth, facets, routes = self.truth.genres, self.facets, np.eye(3, dtype=int)[self.outputs.route]
+        true_labels, said_labels = metrics.label_matrices(self.outputs, self.truth)
         owners = np.eye(len(self.genres), dtype=int)[
             [self.genres.index(name) for _, name in metrics.label_names(self.taxonomy)]
         ]
@@ -133,5 +131,5 @@ class Inspection:
             ],
             "co_occurrence": crossed("genre", "also", truth, truth),
             "misprediction": crossed("missed", "wrongly named", truth & ~self.said, self.said & ~truth),
-            "reliability": metrics.reliability(self.readings, self.truth),
+            "reliability": metrics.reliability(self.outputs, self.truth),
         }

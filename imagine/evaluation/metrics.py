@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from imagine.books.book import Book
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import BRANCHES
 from imagine.taxonomies.taxonomy import Taxonomy
 
@@ -51,10 +51,10 @@ def label_names(taxonomy: Taxonomy) -> list[tuple[str, str]]:
     return [(category, genre.name) for category in taxonomy.category_ids for genre in taxonomy.genres_of(category)]
 
 
-def label_matrices(readings: Readings, truth: Truth) -> tuple[np.ndarray, np.ndarray]:
+def label_matrices(outputs: BatchOutput, truth: Truth) -> tuple[np.ndarray, np.ndarray]:
     """The true and the predicted labels. A book with nothing to read has no predicted one."""
-    said = readings.routed(readings.chosen) & ~readings.empty[:, None]
-    return pairs(truth.category, truth.genres, readings.taxonomy), pairs(readings.category, said, readings.taxonomy)
+    said = outputs.routed(outputs.chosen) & ~outputs.empty[:, None]
+    return pairs(truth.category, truth.genres, outputs.taxonomy), pairs(outputs.category, said, outputs.taxonomy)
 
 
 def f1(true: np.ndarray, said: np.ndarray, axis: int | None = None) -> np.ndarray:
@@ -82,15 +82,15 @@ def multilabel(true: np.ndarray, said: np.ndarray) -> dict[str, float]:
     return figures | {"hamming_loss": round(float((true != said).mean()), 4)}
 
 
-def book_f1(readings: Readings, truth: Truth) -> np.ndarray:
+def book_f1(outputs: BatchOutput, truth: Truth) -> np.ndarray:
     """`[books, 3]`: each branch's F1 on each book."""
-    return f1(truth.genres[:, None], readings.chosen, 2) * (readings.category == truth.category)[:, None]
+    return f1(truth.genres[:, None], outputs.chosen, 2) * (outputs.category == truth.category)[:, None]
 
 
-def reliability(readings: Readings, truth: Truth) -> list[dict[str, float]]:
+def reliability(outputs: BatchOutput, truth: Truth) -> list[dict[str, float]]:
     """For each tenth of the scores over the floor: how many, their mean, and how often the genre held."""
-    scores = readings.routed(readings.scores)
-    held = truth.genres & (readings.category == truth.category)[:, None]
+    scores = outputs.routed(outputs.scores)
+    held = truth.genres & (outputs.category == truth.category)[:, None]
     counted = scores > CALIBRATION_FLOOR
     scores, held = scores[counted], held[counted]
     tenth = np.minimum((scores * 10).astype(int), 9)
@@ -104,52 +104,52 @@ def reliability(readings: Readings, truth: Truth) -> list[dict[str, float]]:
     ]
 
 
-def headline(readings: Readings, truth: Truth) -> dict[str, Any]:
-    true, said = label_matrices(readings, truth)
+def headline(outputs: BatchOutput, truth: Truth) -> dict[str, Any]:
+    true, said = label_matrices(outputs, truth)
     supported = true.sum(0) >= MIN_SUPPORT
     return {
-        "books": len(readings),
-        "level1": percent(((readings.category == truth.category) & ~readings.empty).mean()),
+        "books": len(outputs),
+        "level1": percent(((outputs.category == truth.category) & ~outputs.empty).mean()),
         "micro_f1": percent(f1(true, said)),
         "macro_f1": percent(f1(true, said, 0)[supported].mean()) if supported.any() else None,
     }
 
 
-def gate_worth(readings: Readings, truth: Truth) -> dict[str, float]:
+def gate_worth(outputs: BatchOutput, truth: Truth) -> dict[str, float]:
     """Micro-F1 with the gate, with each branch fixed, and with each book's best branch in hindsight."""
-    best = np.where(readings.allowed, book_f1(readings, truth), -1).argmax(1)
+    best = np.where(outputs.allowed, book_f1(outputs, truth), -1).argmax(1)
     routings = (
-        {"gate": readings}
-        | {name: readings.forced(name) for name in BRANCHES}
-        | {"hindsight": replace(readings, route=best)}
+        {"gate": outputs}
+        | {name: outputs.forced(name) for name in BRANCHES}
+        | {"hindsight": replace(outputs, route=best)}
     )
     return {name: percent(f1(*label_matrices(routed, truth))) for name, routed in routings.items()}
 
 
-def single_label(readings: Readings, truth: Truth) -> dict[str, float]:
+def single_label(outputs: BatchOutput, truth: Truth) -> dict[str, float]:
     from sklearn.metrics import matthews_corrcoef
 
-    true = pairs(truth.category, truth.genres, readings.taxonomy).argmax(1)
-    order = np.argsort(-pairs(readings.category, readings.routed(readings.scores), readings.taxonomy), 1)
+    true = pairs(truth.category, truth.genres, outputs.taxonomy).argmax(1)
+    order = np.argsort(-pairs(outputs.category, outputs.routed(outputs.scores), outputs.taxonomy), 1)
     tops = {f"top{k}": percent((order[:, :k] == true[:, None]).any(1).mean()) for k in (1, 3)}
     return tops | {"mcc": percent(matthews_corrcoef(true, order[:, 0]))}
 
 
-def summary(readings: Readings, truth: Truth) -> dict[str, Any]:
+def summary(outputs: BatchOutput, truth: Truth) -> dict[str, Any]:
     """Every figure that `imagine evaluate` reports."""
-    taxonomy, (true, said) = readings.taxonomy, label_matrices(readings, truth)
-    one_hot, bins = np.eye(len(taxonomy.categories), dtype=bool), reliability(readings, truth)
+    taxonomy, (true, said) = outputs.taxonomy, label_matrices(outputs, truth)
+    one_hot, bins = np.eye(len(taxonomy.categories), dtype=bool), reliability(outputs, truth)
     owner = np.array([taxonomy.category_ids.index(category) for category, _ in label_names(taxonomy)])
-    both, known = readings.has_cover & readings.has_text, readings.known[:, 0]
+    both, known = outputs.has_cover & outputs.has_text, outputs.known[:, 0]
     subsets = {"cover_and_text": both, "known_author": known, "unknown_author": ~known}
     return (
-        headline(readings, truth)
-        | (single_label(readings, truth) if taxonomy.max_genres == 1 else {})
+        headline(outputs, truth)
+        | (single_label(outputs, truth) if taxonomy.max_genres == 1 else {})
         | {
             "level1_f1": dict(
                 zip(
                     taxonomy.category_ids,
-                    map(percent, f1(one_hot[truth.category], one_hot[readings.category], 0)),
+                    map(percent, f1(one_hot[truth.category], one_hot[outputs.category], 0)),
                     strict=True,
                 )
             ),
@@ -169,9 +169,9 @@ def summary(readings: Readings, truth: Truth) -> dict[str, Any]:
                 if category and (rows := truth.category == index).any()
             },
             "subsets": {
-                name: headline(readings.take(rows), truth.take(rows)) for name, rows in subsets.items() if rows.any()
+                name: headline(outputs.take(rows), truth.take(rows)) for name, rows in subsets.items() if rows.any()
             },
-            "routes": dict(zip(BRANCHES, np.bincount(readings.route, minlength=3).tolist(), strict=True)),
-            "gate": gate_worth(readings.take(both), truth.take(both)) if both.any() else {},
+            "routes": dict(zip(BRANCHES, np.bincount(outputs.route, minlength=3).tolist(), strict=True)),
+            "gate": gate_worth(outputs.take(both), truth.take(both)) if both.any() else {},
         }
     )

@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import BRANCHES, MULTIMODAL, TEXTUAL, VISUAL
 
 
-def why(readings: Readings, figures: dict[str, Any]) -> str:
-    """For the first book of `readings`. `figures` are the model's, from its manifest."""
-    route, (cover_junk, text_junk) = readings.route[0], readings.junk[0]
+def why(outputs: BatchOutput, figures: dict[str, Any]) -> str:
+    """For the first book of `outputs`. `figures` are the model's, from its manifest."""
+    route, (cover_junk, text_junk) = outputs.route[0], outputs.junk[0]
     has_cover, has_text, sent = (
-        readings.has_cover[0],
-        readings.has_text[0],
-        f"the {BRANCHES[route]} branch ({readings.gate[0, route]:.0%})",
+        outputs.has_cover[0],
+        outputs.has_text[0],
+        f"the {BRANCHES[route]} branch ({outputs.gate[0, route]:.0%})",
     )
-    if route != readings.gate[0].argmax():
-        return f"The {BRANCHES[route]} branch was forced; the gate would have chosen the {BRANCHES[readings.gate[0].argmax()]} one."
+    if route != outputs.gate[0].argmax():
+        return f"The {BRANCHES[route]} branch was forced; the gate would have chosen the {BRANCHES[outputs.gate[0].argmax()]} one."
     if not has_cover and not has_text:
         return "With no cover, title or blurb, the textual branch had only the names to go on."
     if not has_cover:
@@ -26,7 +26,7 @@ def why(readings: Readings, figures: dict[str, Any]) -> str:
         return f"The text reads like a note and not a description ({text_junk:.0%} likely), so the gate chose {sent}."
     if route == TEXTUAL and cover_junk >= 0.5:
         return f"The picture does not look like a book cover ({cover_junk:.0%} likely), so the gate chose {sent}."
-    seen, read = readings.chosen[0, VISUAL], readings.chosen[0, TEXTUAL]
+    seen, read = outputs.chosen[0, VISUAL], outputs.chosen[0, TEXTUAL]
     shared, suggested = (seen & read).sum(), (seen | read).sum()
     if shared == suggested:
         agreement = "point to the same genres"

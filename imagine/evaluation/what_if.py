@@ -12,8 +12,8 @@ from imagine.books.book import Book, plain_text
 from imagine.books.images import encode_image, open_cover
 from imagine.evaluation.metrics import Truth, headline
 from imagine.features.inputs import Encoded
-from imagine.inference.batch_output import Readings
-from imagine.inference.gated_model import Model
+from imagine.inference.batch_output import BatchOutput
+from imagine.inference.gated_model import GatedModel
 from imagine.model.branches import BRANCHES
 from imagine.progress import track
 from imagine.taxonomies.taxonomy import Taxonomy
@@ -49,7 +49,7 @@ class Change:
         return replace(book, authors=(), publisher="") if self.drop_names else book
 
 
-def damage_curves(model: Model, books: Sequence[Book], taxonomy: Taxonomy) -> list[dict[str, Any]]:
+def damage_curves(model: GatedModel, books: Sequence[Book], taxonomy: Taxonomy) -> list[dict[str, Any]]:
     """Micro-F1 and the routes as covers blur and blurbs are cut. Every book needs a cover and a blurb."""
     truth, whole, rows = Truth.of(books, taxonomy), model.encode(books), []
     steps = list(product(("cover", "blurb"), DEGREES))
@@ -58,28 +58,28 @@ def damage_curves(model: Model, books: Sequence[Book], taxonomy: Taxonomy) -> li
             encoded = model.encode([Change(blur=degree).apply(book) for book in books]) if degree else whole
         else:
             encoded = _with_text(model, whole, [Change(cut=degree).apply(book) for book in books])
-        readings = model.read_encoded(encoded).in_taxonomy(taxonomy)
-        scores = {name or "gate": headline(readings.forced(name), truth)["micro_f1"] for name in (None, *BRANCHES)}
+        outputs = model.read_encoded(encoded).in_taxonomy(taxonomy)
+        scores = {name or "gate": headline(outputs.forced(name), truth)["micro_f1"] for name in (None, *BRANCHES)}
         routes = {
-            f"to_{name}": round(100 * float((readings.route == index).mean()), 1) for index, name in enumerate(BRANCHES)
+            f"to_{name}": round(100 * float((outputs.route == index).mean()), 1) for index, name in enumerate(BRANCHES)
         }
         rows.append({"damaged": damaged, "degree": degree, "books": len(books), **scores, **routes})
     return rows
 
 
-def _with_text(model: Model, encoded: Encoded, books: Sequence[Book]) -> Encoded:
+def _with_text(model: GatedModel, encoded: Encoded, books: Sequence[Book]) -> Encoded:
     """Other texts beside the same covers, which are not encoded again."""
     return replace(encoded, books=books, text=model.encode([replace(book, cover=None) for book in books]).text)
 
 
-def influences(model: Model, book: Book) -> tuple[list[tuple[str, float]], list[float]]:
+def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], list[float]]:
     """How far the answer's mean score falls without each run of the blurb's words, and each cell of the cover."""
     whole = model.encode([book])
     base = model.read_encoded(whole)
     route, named = base.route[0], base.chosen[0, base.route[0]]
 
-    def support(readings: Readings) -> np.ndarray:
-        return readings.scores[:, route][:, named].mean(1) * readings.category_scores[:, base.category[0]]
+    def support(outputs: BatchOutput) -> np.ndarray:
+        return outputs.scores[:, route][:, named].mean(1) * outputs.category_scores[:, base.category[0]]
 
     words = plain_text(book.blurb).split()
     read = min(len(words), model.bundle.manifest.config.text.max_tokens)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from imagine.environment import home
 from imagine.errors import ModelError
-from imagine.home import home
 from imagine.progress import track
 
 _CHUNK = 256

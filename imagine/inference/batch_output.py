@@ -39,7 +39,7 @@ def branch_index(name: str) -> int:
 
 
 @dataclass(frozen=True)
-class Readings:
+class BatchOutput:
     """Every array has a row for each book. Genre scores are given the predicted category."""
 
     taxonomy: Taxonomy
@@ -65,18 +65,18 @@ class Readings:
     def _arrays(self) -> list[str]:
         return [field.name for field in fields(self) if isinstance(getattr(self, field.name), np.ndarray)]
 
-    def take(self, rows: np.ndarray | list[int]) -> "Readings":
+    def take(self, rows: np.ndarray | list[int]) -> "BatchOutput":
         return replace(self, **{name: getattr(self, name)[rows] for name in self._arrays()})
 
     @staticmethod
-    def join(parts: Sequence["Readings"]) -> "Readings":
+    def join(parts: Sequence["BatchOutput"]) -> "BatchOutput":
         joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
         return replace(parts[0], **joined)  # type: ignore[arg-type]
 
-    def forced(self, branch: str | None) -> "Readings":
+    def forced(self, branch: str | None) -> "BatchOutput":
         return replace(self, route=np.full(len(self), branch_index(branch))) if branch else self
 
-    def in_taxonomy(self, taxonomy: Taxonomy) -> "Readings":
+    def in_taxonomy(self, taxonomy: Taxonomy) -> "BatchOutput":
         """For a later edit of the taxonomy: genres follow their ids, and one that the model lacks is never chosen."""
         if taxonomy.category_ids != self.taxonomy.category_ids:
             raise InputError(f"The model {self.version} has other categories than these books.")

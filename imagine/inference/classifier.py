@@ -8,7 +8,7 @@ from imagine.books.book import NOTHING_TO_READ, Book
 from imagine.books.rows import Row
 from imagine.errors import InputError
 from imagine.features.cache import FeatureCache
-from imagine.inference.batch_output import Failure, Prediction, Readings
+from imagine.inference.batch_output import BatchOutput, Failure, Prediction
 from imagine.model.manifest import Manifest
 from imagine.progress import track
 
@@ -20,7 +20,7 @@ class Classifier(ABC):
         self.manifest, self.version, self.taxonomy = manifest, manifest.version, manifest.taxonomy
 
     @abstractmethod
-    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> Readings: ...
+    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput: ...
 
     def predict(self, books: Iterable[Book], branch: str | None = None) -> list[Prediction | Failure]:
         """One prediction a book, in order. `branch` overrides the gate. An unusable cover is dropped, with a warning."""
@@ -37,16 +37,16 @@ class Classifier(ABC):
                 else:
                     yield Prediction(**{**answer, "warning": row.warning}) if row.warning else answer  # type: ignore[typeddict-item]
 
-    def examine(self, books: Sequence[Book], cache: FeatureCache | None = None) -> Readings:
+    def score(self, books: Sequence[Book], cache: FeatureCache | None = None) -> BatchOutput:
         """Every branch's answer for every book. Only with a `cache` is anything of the books kept."""
         size = _CACHED_CHUNK if cache else CHUNK
         starts = range(0, max(len(books), 1), size)
-        return Readings.join(
+        return BatchOutput.join(
             [self._read(books[start : start + size], cache) for start in track(starts, "Classifying", len(starts))]
         )
 
-    def examine_one(self, book: Book) -> Readings:
-        readings = self._read([book], None)
-        if readings.empty[0]:
-            raise InputError(readings.cover_problem[0] or NOTHING_TO_READ)
-        return readings
+    def score_one(self, book: Book) -> BatchOutput:
+        outputs = self._read([book], None)
+        if outputs.empty[0]:
+            raise InputError(outputs.cover_problem[0] or NOTHING_TO_READ)
+        return outputs

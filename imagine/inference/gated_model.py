@@ -10,14 +10,14 @@ import torch
 from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
 from imagine.features.inputs import Encoded, Inputs, present
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.inference.classifier import Classifier
 from imagine.model.bundle import Bundle, read_bundle
 from imagine.model.gate import allowed_branches
 from imagine.model.registry import live_folder
 
 
-class Model(Classifier):
+class GatedModel(Classifier):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle.manifest)
         self.bundle = bundle
@@ -30,16 +30,16 @@ class Model(Classifier):
             books = [replace(book, cover=None) for book in books]
         return Encoded.of(books, self.bundle.encoders, cache)
 
-    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> Readings:
+    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
         return self.read_encoded(self.encode(books, cache))
 
     @torch.no_grad()
-    def read_encoded(self, encoded: Encoded) -> Readings:
+    def read_encoded(self, encoded: Encoded) -> BatchOutput:
         inputs, network = self.inputs(encoded), self.bundle.network
         output = network(inputs)
         has_cover, has_text = present(inputs.cover), present(inputs.text)
         named = np.array([bool(book.authors or book.publisher) for book in encoded.books], dtype=bool)
-        return Readings(
+        return BatchOutput(
             taxonomy=self.taxonomy,
             version=self.version,
             ids=np.array([book.id for book in encoded.books], dtype=object),
@@ -61,6 +61,6 @@ class Model(Classifier):
         )
 
 
-def read_model(folder: Path | None = None) -> Model:
+def load_gated_model(folder: Path | None = None) -> GatedModel:
     """By default the live one."""
-    return Model(read_bundle(folder or live_folder()))
+    return GatedModel(read_bundle(folder or live_folder()))

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from imagine.config import Config, Section
+from imagine.config import Config, FrozenModel
 from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
 from imagine.taxonomies.taxonomy import Taxonomy
@@ -16,7 +16,7 @@ FORMAT = 2  # format 1 has no recipes, term tables or lookalikes; the rest is th
 MANIFEST = "model.json"
 
 
-class Shape(Section):
+class Shape(FrozenModel):
     cover: int = 0  # 0 for a model trained without covers
     text: int = 0
     graph: int = 0
@@ -26,7 +26,7 @@ class Shape(Section):
     genres: tuple[str, ...]  # the ids that the model was first trained on; retraining may add and drop genres
 
 
-class Manifest(Section):
+class Manifest(FrozenModel):
     format: int = FORMAT
     version: str = Field(default="", pattern=r"^(\w[\w.-]*)?$")
     parent: str | None = None

@@ -5,9 +5,9 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
+from imagine.environment import home
 from imagine.errors import ModelError
 from imagine.files import atomically, file_checksum
-from imagine.home import home
 from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 
 _PACKAGE = Path(__file__).parent.parent

@@ -8,7 +8,7 @@ import torch
 
 from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.inference.classifier import Classifier
 from imagine.model.bundle import (
     HEADS,
@@ -40,10 +40,10 @@ class Baseline(Classifier):
         if learned := section("estimator", sources.learned):
             network.estimate = estimator(network.settings.classifier, learned, manifest.config.seed)
 
-    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> Readings:
+    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
         return self.read_features(books, *self.sources.read(books, cache, self.network.settings.inputs))
 
-    def read_features(self, books: Sequence[Book], features: Features, problems: Sequence[str]) -> Readings:
+    def read_features(self, books: Sequence[Book], features: Features, problems: Sequence[str]) -> BatchOutput:
         logits, count = logits_of(self.network, features), len(books)
         category = logits.category.argmax(1)
         scores, thresholds = given(logits.genres, category).sigmoid(), self.network.thresholds.cpu()[category]
@@ -54,7 +54,7 @@ class Baseline(Classifier):
         problems = [
             problem or (lacking if none else "") for problem, none in zip(problems, empty.tolist(), strict=True)
         ]
-        return Readings(
+        return BatchOutput(
             taxonomy=self.taxonomy,
             version=self.version,
             ids=np.array([book.id for book in books], dtype=object),

@@ -3,11 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from imagine.config import Config, Section, Settings, config_of, read_settings
+from imagine.config import Config, FrozenModel, Settings, config_of, read_settings
 from imagine.errors import InputError
 
 
-class Recipe(Section):
+class Recipe(FrozenModel):
     about: str
     published: str = ""  # the paper's own figure, on the paper's own data
     extends: str | None = None

@@ -69,17 +69,17 @@ class Comparison:
         """The first seed's figures. `gain` is over the first recipe that was scored, on the complete books."""
         taxonomy, rows = self.split.taxonomy, self.complete
         model, *others = map(load_model, list(self.bundles(config, seeds)))
-        readings, *repeats = (each.examine(self.test, FeatureCache()) for each in (model, *others))
-        true, said = label_matrices(readings, self.truth)
+        outputs, *repeats = (each.score(self.test, FeatureCache()) for each in (model, *others))
+        true, said = label_matrices(outputs, self.truth)
         self._first = said if self._first is None else self._first
         against = compare(true[rows], self._first[rows], said[rows], label_names(taxonomy))
-        by_seed = [percent(f1(true[rows], label_matrices(each, self.truth)[1][rows])) for each in (readings, *repeats)]
+        by_seed = [percent(f1(true[rows], label_matrices(each, self.truth)[1][rows])) for each in (outputs, *repeats)]
         return {
             "recipe": config.recipe,
-            **headline(readings, self.truth),
-            **(single_label(readings, self.truth) if taxonomy.max_genres == 1 else {}),
+            **headline(outputs, self.truth),
+            **(single_label(outputs, self.truth) if taxonomy.max_genres == 1 else {}),
             "interval": interval(true, said),
-            "answered": int((~readings.empty).sum()),
+            "answered": int((~outputs.empty).sum()),
             "complete_books": len(rows),
             "complete_f1": against["second"],
             "complete_interval": interval(true[rows], said[rows]),

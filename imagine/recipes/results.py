@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from imagine.environment import home
 from imagine.files import atomically, read_text
-from imagine.home import home
 
 Result = dict[str, Any]
 

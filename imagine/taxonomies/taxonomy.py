@@ -11,7 +11,7 @@ from typing import Self
 from pydantic import Field, ValidationError, model_validator
 
 from imagine.books.book import Book
-from imagine.config import Section
+from imagine.config import FrozenModel
 from imagine.errors import InputError, first_problem
 from imagine.files import read_text
 
@@ -24,12 +24,12 @@ def spelling_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold().replace(" and ", "")))
 
 
-class Category(Section):
+class Category(FrozenModel):
     id: str = Field(max_length=64)
     definition: str = ""
 
 
-class Genre(Section):
+class Genre(FrozenModel):
     id: str = Field(pattern=r"^[\w-]{1,64}$")
     name: str = Field(pattern=r"^[^|;]+$")
     definition: str = ""
@@ -37,7 +37,7 @@ class Genre(Section):
     bisac: dict[str, str] = {}
 
 
-class Taxonomy(Section):
+class Taxonomy(FrozenModel):
     name: str
     max_genres: int = Field(6, ge=1)
     categories: tuple[Category, ...] = Field((Category(id=""),), min_length=1)

@@ -16,7 +16,7 @@ from imagine.features.encoders import Encoders
 from imagine.features.inputs import Encoded, Inputs
 from imagine.features.names import NameTable
 from imagine.features.words import Lexicon
-from imagine.inference.gated_model import Model
+from imagine.inference.gated_model import GatedModel
 from imagine.model.bundle import Bundle, prefixed
 from imagine.model.labels import Labels
 from imagine.model.manifest import Manifest, Shape
@@ -128,7 +128,7 @@ def assemble(prepared: Prepared, taxonomy: Taxonomy, config: Config) -> Bundle:
     )
     memory = summarise(prepared.pool, prepared.junk, config.seed) | prefixed("anchors", prepared.anchors)
     bundle = Bundle(manifest, encoders, prepared.lexicon, prepared.names, network.cpu(), memory)
-    readings = Model(bundle).read_encoded(prepared.valid_encoded)
-    figures = {"validation": summary(readings, Truth.of(prepared.valid_encoded.books, taxonomy))}
+    outputs = GatedModel(bundle).read_encoded(prepared.valid_encoded)
+    figures = {"validation": summary(outputs, Truth.of(prepared.valid_encoded.books, taxonomy))}
     bundle.manifest = manifest.model_copy(update={"figures": figures})
     return bundle

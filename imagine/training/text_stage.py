@@ -9,9 +9,9 @@ from torch import Tensor
 
 from imagine.books.book import Book
 from imagine.config import Config, TuningConfig
+from imagine.environment import home
 from imagine.features.cache import FeatureCache, digest
 from imagine.features.encoders import Encoders
-from imagine.home import home
 from imagine.model.labels import Labels
 from imagine.model.network import TextHead
 from imagine.taxonomies.taxonomy import Taxonomy

@@ -26,7 +26,7 @@ def predict(
     def answer() -> Any:
         image = cover.file.read() if cover and (cover.filename or cover.size) else None
         book = typed_book(image, title, blurb, authors or (), publisher)
-        return services.model().examine_one(book).predictions()[0]
+        return services.model().score_one(book).predictions()[0]
 
     return services.in_turn(answer)
 

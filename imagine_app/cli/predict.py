@@ -67,7 +67,7 @@ def predict(
     if out or ray:
         raise click.UsageError("--out and --ray go with a TABLE. For one book, use --json.")
     book = typed_book(cover, title, blurb, authors, publisher)
-    prediction = load_model(model).examine_one(book).forced(branch).predictions()[0]
+    prediction = load_model(model).score_one(book).forced(branch).predictions()[0]
     if as_json or "error" in prediction:
         return print_json(prediction)
     if prediction["category"]:

@@ -45,9 +45,9 @@ def compare(
 ) -> None:
     """Train recipes on TABLES, and score them on one test table. Run again, it trains only what is missing."""
     from imagine.config import read_settings
+    from imagine.environment import home
     from imagine.errors import InputError, ModelError
     from imagine.files import atomically
-    from imagine.home import home
     from imagine.recipes import catalogue, results
 
     configs = catalogue.recipe_configs(list(names or catalogue.recipes()), read_settings(config))

@@ -132,17 +132,19 @@ def evaluate(
     from imagine.evaluation.inspection import Inspection
     from imagine.evaluation.what_if import damage_curves
     from imagine.features.cache import FeatureCache
-    from imagine.inference.gated_model import Model, read_model
+    from imagine.inference.gated_model import GatedModel, load_gated_model
     from imagine.model.manifest import write_manifest
     from imagine.model.registry import find_bundle
 
     refuse_overwriting(report, table)
-    loaded = read_model(find_bundle(model)) if damage else load_model(model)
+    loaded = load_gated_model(find_bundle(model)) if damage else load_model(model)
     books = labelled((table,), loaded.taxonomy, covers)
-    inspection = Inspection(books, loaded.examine(books, FeatureCache()))
+    inspection = Inspection(books, loaded.score(books, FeatureCache()))
     complete = inspection.complete_books(damage)
     curves = (
-        {"damage": damage_curves(loaded, complete, loaded.taxonomy)} if complete and isinstance(loaded, Model) else {}
+        {"damage": damage_curves(loaded, complete, loaded.taxonomy)}
+        if complete and isinstance(loaded, GatedModel)
+        else {}
     )
     evaluation = {
         "table": table.name,

@@ -9,12 +9,15 @@ from annotation.accounts.permissions import ROLES
 from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, print_table, store
 from imagine_app.links import DEFAULT_URL, join_link
 
+
+def _site() -> str:
+    from imagine.environment import environment
+
+    return environment().public_url or DEFAULT_URL
+
+
 url_option = click.option(
-    "--url",
-    envvar="IMAGINE_PUBLIC_URL",
-    default=DEFAULT_URL,
-    show_default=True,
-    help="The app's address, for the link.",
+    "--url", default=_site, help=f"The app's address, for the link. By default IMAGINE_PUBLIC_URL, or {DEFAULT_URL}."
 )
 
 

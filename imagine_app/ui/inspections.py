@@ -94,6 +94,6 @@ class Inspections:
     def _inspect(
         self, books: Sequence[Book], version: str | None, cache: FeatureCache | None, taxonomy: Taxonomy | None = None
     ) -> Inspection:
-        readings = self.services.model(version).examine(books, cache)
-        readings = readings.in_taxonomy(taxonomy) if taxonomy else readings
-        return Inspection([readings.taxonomy.labelled(book) for book in books], readings)
+        outputs = self.services.model(version).score(books, cache)
+        outputs = outputs.in_taxonomy(taxonomy) if taxonomy else outputs
+        return Inspection([outputs.taxonomy.labelled(book) for book in books], outputs)

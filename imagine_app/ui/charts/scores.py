@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import BRANCHES
 from imagine_app.ui.charts.common import BRANCH_COLOURS, MUTED, Figure, bars, bars_height, figure, rows_axis
 
 
-def score_bars(readings: Readings, places: slice) -> Figure:
+def score_bars(outputs: BatchOutput, places: slice) -> Figure:
     """For the first book: the genres of its category, best first, cut to `places`."""
-    route, possible = readings.route[0], readings.taxonomy.allowed[readings.category[0]]
-    scores, thresholds, chosen = (part[0, route] for part in (readings.scores, readings.thresholds, readings.chosen))
+    route, possible = outputs.route[0], outputs.taxonomy.allowed[outputs.category[0]]
+    scores, thresholds, chosen = (part[0, route] for part in (outputs.scores, outputs.thresholds, outputs.chosen))
     order = [column for column in np.argsort(-scores, kind="stable").tolist() if possible[column]][places]
-    names = [readings.taxonomy.genres[column].name for column in order]
+    names = [outputs.taxonomy.genres[column].name for column in order]
     hover = (
         f"{name}: {scores[column]:.0%} (threshold {thresholds[column]:.0%})"
         for name, column in zip(names, order, strict=True)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from imagine.evaluation.reasons import why
-from imagine.inference.batch_output import Readings
+from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import BRANCHES
 from imagine_app.ui.charts.scores import score_bars
 
@@ -13,28 +13,28 @@ if TYPE_CHECKING:
 _TOP = 8
 
 
-def answer_of(book: "Book", readings: Readings, figures: dict[str, Any]) -> dict[str, Any]:
-    """What the templates need, for the first book of `readings`."""
-    places = {genre.name: column for column, genre in enumerate(readings.taxonomy.genres)}
-    author_known, publisher_known, author_on_cover = readings.known[0]
-    cover_says, text_says = readings.informative[0]
+def answer_of(book: "Book", outputs: BatchOutput, figures: dict[str, Any]) -> dict[str, Any]:
+    """What the templates need, for the first book of `outputs`."""
+    places = {genre.name: column for column, genre in enumerate(outputs.taxonomy.genres)}
+    author_known, publisher_known, author_on_cover = outputs.known[0]
+    cover_says, text_says = outputs.informative[0]
     return {
-        **readings.predictions()[0],
-        "why": why(readings, figures),
+        **outputs.predictions()[0],
+        "why": why(outputs, figures),
         "branches": [
             {
                 "name": name,
-                "share": readings.gate[0, index],
-                "allowed": readings.allowed[0, index],
-                "chosen": index == readings.route[0],
-                "genres": [(genre, readings.scores[0, index, places[genre]]) for genre in readings.genres(0, index)],
+                "share": outputs.gate[0, index],
+                "allowed": outputs.allowed[0, index],
+                "chosen": index == outputs.route[0],
+                "genres": [(genre, outputs.scores[0, index, places[genre]]) for genre in outputs.genres(0, index)],
             }
             for index, name in enumerate(BRANCHES)
         ],
         "inputs": [
-            ("Cover", readings.has_cover[0], "" if cover_says else "no cover?"),
-            ("Cover text", bool(readings.cover_text[0]), ""),
-            ("Title, blurb", readings.has_text[0], "" if text_says else "junk?"),
+            ("Cover", outputs.has_cover[0], "" if cover_says else "no cover?"),
+            ("Cover text", bool(outputs.cover_text[0]), ""),
+            ("Title, blurb", outputs.has_text[0], "" if text_says else "junk?"),
             (
                 "Author",
                 bool(book.authors or author_on_cover),
@@ -42,9 +42,9 @@ def answer_of(book: "Book", readings: Readings, figures: dict[str, Any]) -> dict
             ),
             ("Publisher", bool(book.publisher), "known" if publisher_known else "unknown"),
         ],
-        "cover_text": readings.cover_text[0] if readings.has_cover[0] else None,
-        "top": score_bars(readings, slice(_TOP)),
-        "rest": score_bars(readings, slice(_TOP, None))
-        if sum(readings.taxonomy.allowed[readings.category[0]]) > _TOP
+        "cover_text": outputs.cover_text[0] if outputs.has_cover[0] else None,
+        "top": score_bars(outputs, slice(_TOP)),
+        "rest": score_bars(outputs, slice(_TOP, None))
+        if sum(outputs.taxonomy.allowed[outputs.category[0]]) > _TOP
         else None,
     }

@@ -74,7 +74,7 @@ def _form(book: Book) -> list[Any]:
 
 def _answer(call: Call, book: Book) -> str:
     model = call.services.model()
-    return render("answer.html:answer", a=answer_of(book, model.examine_one(book), model.bundle.manifest.figures))
+    return render("answer.html:answer", a=answer_of(book, model.score_one(book), model.bundle.manifest.figures))
 
 
 def _classify(call: Call, value: dict[str, Any] | None, *fields: str | None) -> str:
@@ -130,13 +130,13 @@ def _classify_table(call: Call, table: str | None, covers: str | None, suffix: s
         write_predictions(out := Path(folder, f"predictions{suffix}"), answers)
         cached = save_file_to_cache(out, get_upload_folder())
     summary = render(
-        "answer.html:table_result", summary=str(tally), rows=[row for row, _ in answers[:15]], problems=problems
+        "classify.html:table_result", summary=str(tally), rows=[row for row, _ in answers[:15]], problems=problems
     )
     return [summary, gr.File(cached, visible=True), None, None]
 
 
 def _one_book(page: Page) -> None:
-    examples = panel(render("answer.html:examples", books=example_books()))
+    examples = panel(render("classify.html:examples", books=example_books()))
     with gr.Row(elem_classes="columns"):
         with gr.Column(scale=5, min_width=300):
             with gr.Row():
@@ -166,7 +166,7 @@ def _one_book(page: Page) -> None:
                     label="ISBN", info="Sent to Open Library when you press Look up.", max_lines=1, submit_btn="Look up"
                 )
         with gr.Column(scale=7, min_width=300):
-            answer = panel(render("answer.html:waiting"), elem_id="answer", min_height=120)
+            answer = panel(render("classify.html:waiting"), elem_id="answer", min_height=120)
             typography = panel(elem_id="typography")
     form = [cover, title, blurb, authors, publisher]
     clear.add([*form, answer, typography, isbn])
@@ -200,7 +200,7 @@ def _many_books(page: Page) -> None:
         with gr.Column(scale=7, min_width=300):
             result = gr.File(label="Predictions", visible=False, interactive=False)
             summary = panel(
-                render("answer.html:table_waiting", most=MAX_UPLOADED_BOOKS), min_height=120, elem_id="table-result"
+                render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS), min_height=120, elem_id="table-result"
             )
     page.on(
         [run.click],

@@ -40,7 +40,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
             call.services.store, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
         )
         book = inspection.books[index]
-        answer = answer_of(book, inspection.readings.take([index]), {})
+        answer = answer_of(book, inspection.outputs.take([index]), {})
         shown = render(
             "inspector.html:book",
             book=book,
@@ -55,7 +55,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
 
     def chosen(call: Call, place: tuple[str, int]) -> Any:
         inspection = inspections.get(place[0], call.person).inspection
-        return call.services.model(inspection.readings.version), inspection.books[place[1]]
+        return call.services.model(inspection.outputs.version), inspection.books[place[1]]
 
     def explain(call: Call, place: tuple[str, int] | None) -> str:
         from imagine.evaluation.what_if import COVER_GRID, influences
@@ -83,7 +83,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
         book = Change(blurred / 100, shortened / 100, text or "", unnamed).apply(book)
         return render(
             "answer.html:answer",
-            a=answer_of(book, model.examine_one(book).forced(forced), model.bundle.manifest.figures),
+            a=answer_of(book, model.score_one(book).forced(forced), model.bundle.manifest.figures),
         )
 
     page.on([*clicks, details.click], open_book, [key], [row, details, what_if, *controls])

@@ -52,12 +52,12 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
             "row": row,
             "book": inspection.books[row],
             "branch": BRANCHES[route],
-            "said": inspection.readings.genres(row, route),
+            "said": inspection.outputs.genres(row, route),
             "f1": inspection.f1[row],
             "regret": inspection.regret[row],
             "category": inspection.facets["category"][row],
         }
-        for row, route in zip(shown, inspection.readings.route[shown], strict=True)
+        for row, route in zip(shown, inspection.outputs.route[shown], strict=True)
     ]
     return render(
         "inspector.html:listing",
@@ -71,13 +71,13 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
 
 def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
     own = opened.inspection
-    theirs = call.services.model(other).examine(own.books, opened.cache).in_taxonomy(own.taxonomy)
-    (true, first), (_, second) = (label_matrices(readings, own.truth) for readings in (theirs, own.readings))
+    theirs = call.services.model(other).score(own.books, opened.cache).in_taxonomy(own.taxonomy)
+    (true, first), (_, second) = (label_matrices(outputs, own.truth) for outputs in (theirs, own.outputs))
     found = compare(true, first, second, label_names(own.taxonomy))
     caption = "Micro-F1 {first:.1f} against {second:.1f}: {gain:+.1f} points, 95% interval {interval[0]:+.1f} to {interval[1]:+.1f}.".format(
         **found
     )
-    return [side_by_side(found["per_genre"], other, own.readings.version, caption)]
+    return [side_by_side(found["per_genre"], other, own.outputs.version, caption)]
 
 
 def _recipes(call: Call) -> str:
@@ -146,7 +146,7 @@ def _gate(page: Page) -> None:
         charts = ({"Versions": _comparison(call, opened, against)} if against else {}) | sections(
             inspection.views, inspection.points()
         )
-        title = f"{inspection.readings.version} on {opened.title}"
+        title = f"{inspection.outputs.version} on {opened.title}"
         shown = render(
             "inspector.html:overview",
             title=title,
@@ -173,7 +173,7 @@ def _gate(page: Page) -> None:
         inspection = inspections.get(opened, call.person).inspection
         if not (books := inspection.complete_books(_DAMAGE_BOOKS)):
             raise InputError("No book here has both a cover and a blurb.")
-        rows = damage_curves(call.services.model(inspection.readings.version), books, inspection.taxonomy)
+        rows = damage_curves(call.services.model(inspection.outputs.version), books, inspection.taxonomy)
         return render("parts.html:sections", groups={"Damage": damage_charts(rows)})
 
     page.on([page.load], show, outputs=[source, version, other, overview])

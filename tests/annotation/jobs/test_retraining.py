@@ -30,7 +30,7 @@ def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli,
     predictions = load_model().predict(unseen)
     assert {p["model"] for p in predictions} == {result["version"]}
     assert ["Travel" in p["genres"] for p in predictions] == ["travel" in book.genres for book in unseen]
-    assert load_model().examine_one(unseen[0]).known[0, 0]
+    assert load_model().score_one(unseen[0]).known[0, 0]
     snapshot = (home / "models" / result["version"] / "labels.jsonl").read_text()
     assert len(snapshot.splitlines()) == 240 and "detective" not in snapshot
     assert result["version"] in cli("models", "list").stdout
@@ -41,12 +41,12 @@ def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli,
 @pytest.mark.parametrize("full", [False, True])
 def test_two_genres_do_not_wipe_out_the_others(sqlite_store, model, full):
     add_books(sqlite_store, made_up_books(60, kinds=tuple(PHRASES)[2:4]))
-    snapshot, before = Snapshot.take(sqlite_store), model.examine(SAMPLE_TEXTS)
+    snapshot, before = Snapshot.take(sqlite_store), model.score(SAMPLE_TEXTS)
     retrained = candidate.adapted(model, snapshot.entries, snapshot.taxonomy, full)
-    after = retrained.examine(SAMPLE_TEXTS)
+    after = retrained.score(SAMPLE_TEXTS)
     assert (before.routed(before.chosen) != after.routed(after.chosen)).sum() <= 4
     assert (retrained.bundle.encoders.text_identity != model.bundle.encoders.text_identity) == full
-    assert (model.examine(SAMPLE_TEXTS).scores == before.scores).all()
+    assert (model.score(SAMPLE_TEXTS).scores == before.scores).all()
 
 
 def test_a_genre_that_the_team_adds_is_learned(sqlite_store, model):

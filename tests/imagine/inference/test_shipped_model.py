@@ -86,9 +86,9 @@ def test_an_unusable_cover_drops_the_cover_and_not_the_book(model):
 
 
 def test_the_cover_is_read_and_its_author_recognised(model):
-    readings = model.examine_one(Book(cover=sample_books()[0].cover))
-    assert "PREJUDICE" in readings.cover_text[0]
-    assert readings.known[0].tolist() == [False, False, True]
+    outputs = model.score_one(Book(cover=sample_books()[0].cover))
+    assert "PREJUDICE" in outputs.cover_text[0]
+    assert outputs.known[0].tolist() == [False, False, True]
 
 
 def test_names_are_normalised_and_unknown_ones_are_zero(model):
