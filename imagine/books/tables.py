@@ -30,12 +30,16 @@ csv.field_size_limit(MAX_LINE_CHARS)
 
 @dataclass
 class Table:
-    """A reader of one file. `mapping` tells, once rows were read, which column gave which field."""
+    """A reader of one file. `mapping` tells, once rows were read, which column gave which field.
+
+    With `keep_others`, a record's "others" holds the cells of all other columns, by header.
+    """
 
     path: Path
     names: Names = field(default_factory=lambda: BOOK_COLUMNS)
     needed: frozenset[str] = CONTENT
     mapping: dict[str, str] = field(default_factory=dict)
+    keep_others: bool = False
 
     def _open(self) -> IO[str]:
         opener = gzip.open if self.path.suffix.lower() == ".gz" else open
@@ -66,7 +70,10 @@ class Table:
         keys = list(entry)
         columns = {name: keys[position] for name, position in match_columns(keys, self.names).items()}
         self.mapping.update(columns)
-        return {name: entry[key] for name, key in columns.items()}
+        record = {name: entry[key] for name, key in columns.items()}
+        if self.keep_others:
+            record["others"] = {key: value for key, value in entry.items() if key not in columns.values()}
+        return record
 
     def separated(self) -> Numbered:
         """The separator is the one under which a header row names the most columns."""
@@ -148,10 +155,15 @@ class Table:
                     ),
                 )
             elif any(cell is not None and str(cell).strip() for cell in cells) and list(cells) != list(header):
-                yield (
-                    number,
-                    {name: _unescaped(cells[position]) for name, position in columns.items() if position < len(cells)},
-                )
+                cells = [*map(_unescaped, cells), *[""] * (len(header) - len(cells))]
+                record = {name: cells[position] for name, position in columns.items()}
+                if self.keep_others:
+                    record["others"] = {
+                        str(name).strip(): cells[position]
+                        for position, name in enumerate(header)
+                        if name and position not in columns.values()
+                    }
+                yield number, record
 
 
 def _unescaped(cell: Any) -> Any:
