@@ -12,7 +12,7 @@ from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.study import Study
 from annotation.consensus import final
 from annotation.consensus.votes import Votes
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds
 from imagine.taxonomies.taxonomy import load_taxonomy

@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 import psutil
 
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.books.samples import example_books
 from tests.support.browser import chromium, open_page

@@ -10,7 +10,7 @@ from dataclasses import replace
 import httpx
 from sqlalchemy import select
 
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.books.samples import sample_books
@@ -24,7 +24,7 @@ BOOKS, PEOPLE, PACE, SECONDS = 100_000, 50, 2.0, 30
 _TIME_PAINTS = """() => {
   window.paints = [];
   addEventListener("keydown", (event) => {
-    const main = document.querySelector(".desk-main"), before = main.dataset.book, cover = main.querySelector("img");
+    const main = document.querySelector(".screen-main"), before = main.dataset.book, cover = main.querySelector("img");
     const painted = () => requestAnimationFrame(() => setTimeout(() => window.paints.push(performance.now() - event.timeStamp)));
     if (event.key === "Enter" && !event.target.value) (function wait() { main.dataset.book !== before && cover.complete ? painted() : setTimeout(wait); })();
   }, true);

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.taxonomies.taxonomy import load_taxonomy
 from tests.support.corpus import made_up_books

@@ -11,7 +11,7 @@ import numpy as np
 from annotation.jobs.candidate import adapted
 from annotation.jobs.snapshot import Entry
 from annotation.labelling.ordering import is_held_out
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from benchmarks.common import read_books, scratch_home, seconds
 from imagine import Book, load_model
 from imagine.evaluation.metrics import Truth, headline

@@ -13,8 +13,8 @@ import numpy as np
 
 from annotation.books import catalogue
 from annotation.consensus import final
-from annotation.labelling import desk
-from annotation.projects.scheme import open_store
+from annotation.labelling import screen
+from annotation.scheme import open_store
 from annotation.store import Store
 from benchmarks.common import scratch_home, seconds
 from imagine import Book
@@ -49,10 +49,10 @@ def filled(folder: Path, size: int) -> Store:
 
 
 def work(store: Store) -> dict[str, Callable[[], object]]:
-    holding = desk.sync(store, 1, [])["held"]
+    holding = screen.sync(store, 1, [])["held"]
 
     def next_book() -> None:
-        holding[:] = desk.sync(store, 1, [answer(holding[0], "romance")], holding[1:])["held"]
+        holding[:] = screen.sync(store, 1, [answer(holding[0], "romance")], holding[1:])["held"]
 
     def browse(**wanted: str) -> None:
         with store.read() as db:

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from imagine import load_model
 from imagine.features.encoders import cover_encoder
 from imagine.model.registry import SHIPPED

@@ -163,6 +163,6 @@ def _by_name(db: Connection, name: str) -> Row[Any]:
     return found
 
 
-def standing(listed: Row[Any]) -> str:
+def account_status(listed: Row[Any]) -> str:
     """Of a row of `list_people`."""
     return "deactivated" if not listed.active else "active" if listed.joined else "no password yet"

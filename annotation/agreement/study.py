@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from annotation.agreement.accuracy import acceptance, gold_accuracy
 from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.distance import Distance
 from annotation.agreement.measure import measure
-from annotation.agreement.people import acceptance, gold_accuracy
-from annotation.consensus.ballots import Ballots
-from annotation.projects.scheme import current_taxonomy
+from annotation.consensus.stored_votes import StoredVotes
+from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.schema import person
 
@@ -28,8 +28,8 @@ class Study:
     def __init__(self, store: Store, distance: Distance = "hierarchy") -> None:
         with store.read() as db:
             self.taxonomy = current_taxonomy(db)
-            self.blind = Ballots.read(db, self.taxonomy, "blind")
-            self.shown = Ballots.read(db, self.taxonomy, "suggested")
+            self.blind = StoredVotes.read(db, self.taxonomy, "blind")
+            self.shown = StoredVotes.read(db, self.taxonomy, "suggested")
             self.names = {row.id: row.name for row in db.execute(person.select())}
             self.gold, self.acceptance = gold_accuracy(db), acceptance(db)
         self.distance, self.votes = distance, self.blind.votes
@@ -68,7 +68,7 @@ class Study:
         for person_id in sorted(
             {*places, *self.shown.votes.annotators, *self.gold}, key=lambda key: self.names[key].casefold()
         ):
-            seconds = np.concatenate([ballots.seconds_of(person_id) for ballots in (self.blind, self.shown)])
+            seconds = np.concatenate([stored.seconds_of(person_id) for stored in (self.blind, self.shown)])
             shared = int(books[places[person_id]].sum()) if person_id in places else 0
             people.append(
                 {

@@ -14,8 +14,8 @@ from annotation.accounts.permissions import Permission, Person
 from annotation.books.covers import cover_path
 from annotation.errors import NotFoundError
 from annotation.projects.labels import genre_names
-from annotation.projects.scheme import current_taxonomy
 from annotation.projects.settings import read_settings
+from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.schema import answer, assignment, book, final, imported, person, ruling, word
 from imagine.books.book import Book, plain_text
@@ -33,7 +33,7 @@ def search_words(text: str) -> list[str]:
     return list(dict.fromkeys(found[:40] for found in re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", joined)))
 
 
-def matching(db: Connection, search: str) -> list[ColumnElement[bool]]:
+def search_conditions(db: Connection, search: str) -> list[ColumnElement[bool]]:
     """Books that have, in their title, authors, publisher, ISBN or id, a word that starts with each searched word.
 
     A rare word lists its books. A common one is checked book by book, which soon fills a page however many have it.
@@ -53,7 +53,7 @@ def matching(db: Connection, search: str) -> list[ColumnElement[bool]]:
     ]
 
 
-def card_of(row: Row[Any]) -> dict[str, Any]:
+def display_fields(row: Row[Any]) -> dict[str, Any]:
     """What anyone who may see a book is shown of it."""
     return {
         "id": row.id,
@@ -65,8 +65,8 @@ def card_of(row: Row[Any]) -> dict[str, Any]:
     }
 
 
-def book_of(store: Store, row: Row[Any], taxonomy: Taxonomy) -> Book:
-    """A row of `WITH_FINAL` as the model's record."""
+def book_from_row(store: Store, row: Row[Any], taxonomy: Taxonomy) -> Book:
+    """A row of `BOOKS_WITH_FINAL_LABELS` as the model's record."""
     return Book(
         id=row.record_id,
         title=row.title,
@@ -80,7 +80,7 @@ def book_of(store: Store, row: Row[Any], taxonomy: Taxonomy) -> Book:
     )
 
 
-WITH_FINAL = select(
+BOOKS_WITH_FINAL_LABELS = select(
     book,
     final.c.category,
     final.c.genres,
@@ -115,7 +115,7 @@ def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[
         book.c.gold,
         book.c.cover == "",
     )
-    conditions = matching(db, wanted.search) + [
+    conditions = search_conditions(db, wanted.search) + [
         condition for name, condition in zip(STATUSES, statuses, strict=True) if name == wanted.status
     ]
     if wanted.category:
@@ -127,30 +127,30 @@ def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[
         conditions.append(book.c.id.in_(wanted.ids))
     by_labels = wanted.category or wanted.genre or wanted.status == "disputed"
     order = final.c.book_id if by_labels else book.c.id  # the same order; the first walks only the labelled books
-    rows = db.execute(WITH_FINAL.where(*conditions).order_by(order).offset(max(page, 0) * PAGE).limit(PAGE + 1)).all()
+    rows = db.execute(
+        BOOKS_WITH_FINAL_LABELS.where(*conditions).order_by(order).offset(max(page, 0) * PAGE).limit(PAGE + 1)
+    ).all()
     return rows[:PAGE], len(rows) > PAGE
 
 
 def book_history(db: Connection, book_id: int) -> dict[str, Any]:
     """A book with its final labels, every revision of every answer, its rulings and its imported labels."""
-    row = db.execute(WITH_FINAL.where(book.c.id == book_id)).first()
+    row = db.execute(BOOKS_WITH_FINAL_LABELS.where(book.c.id == book_id)).first()
     if row is None:
         raise NotFoundError(f"There is no book {book_id}.")
     taxonomy = current_taxonomy(db)
-    standing = exists().where(assignment.c.book_id == book_id, assignment.c.answer_id == answer.c.id).label("standing")
+    current = exists().where(assignment.c.book_id == book_id, assignment.c.answer_id == answer.c.id).label("current")
 
     def listed(query: Any) -> list[dict[str, Any]]:
         return [entry._asdict() | {"names": genre_names(taxonomy, entry.genres)} for entry in db.execute(query)]
 
     return {
-        "book": card_of(row) | {"record_id": row.record_id, "isbn": row.isbn, "source": row.source, "gold": row.gold},
+        "book": display_fields(row)
+        | {"record_id": row.record_id, "isbn": row.isbn, "source": row.source, "gold": row.gold},
         "final": {name: getattr(row, name) for name in ("category", "genres", "label_source", "confidence")}
         | {"names": genre_names(taxonomy, row.genres)},
         "answers": listed(
-            select(answer, person.c.name, standing)
-            .join(person)
-            .where(answer.c.book_id == book_id)
-            .order_by(answer.c.id)
+            select(answer, person.c.name, current).join(person).where(answer.c.book_id == book_id).order_by(answer.c.id)
         ),
         "rulings": listed(
             select(ruling, person.c.name).join(person).where(ruling.c.book_id == book_id).order_by(ruling.c.id)

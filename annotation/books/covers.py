@@ -13,7 +13,7 @@ def cover_path(store: Store, name: str) -> Path:
     return store.folder / "covers" / name[:2] / name
 
 
-def keep_cover(store: Store, cover: Cover) -> str:
+def save_cover(store: Store, cover: Cover) -> str:
     data = cover_bytes(cover)
     name = hashlib.sha256(data).hexdigest()[:32] + image_suffix(data)
     if not cover_path(store, name).exists():

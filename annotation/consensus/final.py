@@ -10,13 +10,13 @@ import numpy as np
 from sqlalchemy import Connection, case, func, select
 
 from annotation.agreement.alpha import SetAgreement
-from annotation.consensus.ballots import Ballots
 from annotation.consensus.dawid_skene import decide
+from annotation.consensus.stored_votes import StoredVotes
 from annotation.consensus.votes import numbered
 from annotation.errors import StoreError
-from annotation.labelling.answers import STANDING
-from annotation.projects.scheme import current_taxonomy
-from annotation.projects.settings import recall, remember
+from annotation.labelling.answers import ANSWERED
+from annotation.projects.settings import get_value, set_value
+from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.database import upsert
 from annotation.store.schema import answer, assignment, book, final, imported, ruling
@@ -28,7 +28,7 @@ _PATIENCE = 3  # seconds
 _REST = 20  # a view does not recompute until this many times the last computation's length has passed
 
 
-def stamp(db: Connection) -> list[int]:
+def latest_ids(db: Connection) -> list[int]:
     """Changes whenever a label of any kind is added."""
     return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling)]
 
@@ -39,7 +39,7 @@ def refresh_for_viewing(store: Store) -> None:
     def when_rested() -> None:
         with _viewers, suppress(StoreError):  # the page's own query will report it
             with store.read() as db:
-                last = recall(db, "final", {})
+                last = get_value(db, "final", {})
             if last.get("seconds", 0) <= 1 or time.time() >= last["at"] + _REST * last["seconds"]:
                 refresh(store)
 
@@ -50,8 +50,8 @@ def refresh_for_viewing(store: Store) -> None:
 def refresh(store: Store) -> None:
     """Bring the `final` table up to date."""
     with store.read() as db:
-        state, started = stamp(db), time.time()
-        if recall(db, "final", {}).get("stamp") == state:
+        state, started = latest_ids(db), time.time()
+        if get_value(db, "final", {}).get("stamp") == state:
             return
         wanted = dict(_compute(db))
         stored = {row[0]: tuple(row[1:]) for row in db.execute(select(final))}
@@ -66,7 +66,7 @@ def refresh(store: Store) -> None:
 
     store.in_batches([key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key)], write)
     with store.write() as db:
-        remember(db, "final", {"stamp": state, "at": time.time(), "seconds": time.time() - started})
+        set_value(db, "final", {"stamp": state, "at": time.time(), "seconds": time.time() - started})
 
 
 def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
@@ -91,7 +91,7 @@ def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
         )
         .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.answer_id == answer.c.id))
         .join(book, book.c.id == answer.c.book_id)
-        .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(STANDING), ~answer.c.gold_check)
+        .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(ANSWERED), ~answer.c.gold_check)
         .group_by(answer.c.book_id, book.c.answers)
     )
     flags = {
@@ -102,7 +102,7 @@ def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
 
 def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
     taxonomy = current_taxonomy(db)
-    votes = Ballots.read(db, taxonomy, "standing").votes
+    votes = StoredVotes.read(db, taxonomy, "current").votes
     if not len(votes):
         return
     consensus = decide(votes, taxonomy.max_genres)

@@ -10,12 +10,12 @@ from typing import Any, Literal, TypeVar
 
 from sqlalchemy import Connection, Row
 
-from annotation.books.catalogue import WITH_FINAL, book_of
+from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row
 from annotation.books.covers import cover_path
 from annotation.consensus import final
 from annotation.exchange.history import ENTRY_FIELDS, read_histories
 from annotation.projects.labels import genre_ids
-from annotation.projects.scheme import current_taxonomy
+from annotation.scheme import current_taxonomy
 from annotation.store import Store, schema
 from imagine.books.label_studio import task_of
 from imagine.books.marc import marc_record
@@ -53,7 +53,8 @@ def export(store: Store, what: What, path: Path, covers: bool = True) -> int:
         elif suffix == ".mrc":
             with atomically(path) as scratch, scratch.open("wb") as file:
                 file.writelines(
-                    marc_record(book_of(store, row, source.taxonomy)) for row, _ in source.counted(source.rows(False))
+                    marc_record(book_from_row(store, row, source.taxonomy))
+                    for row, _ in source.counted(source.rows(False))
                 )
         else:
             _write_books(path, source.books(path.with_name(f"{path.stem}-covers") if covers else None))
@@ -123,7 +124,7 @@ class _Source:
     def rows(self, with_history: bool) -> Iterator[tuple[Row[Any], list[dict[str, Any]]]]:
         last = 0
         while rows := self.db.execute(
-            WITH_FINAL.where(schema.book.c.id > last).order_by(schema.book.c.id).limit(_CHUNK)
+            BOOKS_WITH_FINAL_LABELS.where(schema.book.c.id > last).order_by(schema.book.c.id).limit(_CHUNK)
         ).all():
             histories = read_histories(self.db, self.taxonomy, [row.id for row in rows]) if with_history else {}
             yield from ((row, histories.get(row.id, [])) for row in rows)
@@ -135,7 +136,7 @@ class _Source:
             yield record
 
     def _record(self, row: Row[Any], cover: str = "") -> dict[str, Any]:
-        return book_record(book_of(self.store, row, self.taxonomy), cover) | {
+        return book_record(book_from_row(self.store, row, self.taxonomy), cover) | {
             "bisac": [self._bisac[genre].get(row.category, "") for genre in genre_ids(row.genres)],
             "label_source": row.label_source if row.genres else "",
             "confidence": row.confidence if row.genres else None,

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, select
 
 from annotation.accounts.people import find_or_add, name_key
 from annotation.labelling import answers
-from annotation.labelling.review import Verdict, record_ruling
-from annotation.projects.labels import Stored, checked, genre_names
-from annotation.projects.scheme import Scheme
+from annotation.labelling.review import Ruling, record_ruling
+from annotation.projects.labels import StoredLabels, genre_names, validate_labels
+from annotation.scheme import AnnotationScheme
 from annotation.store.schema import answer, imported, person, ruling
 from imagine.books.book import storable
 from imagine.books.writers import Columns
@@ -40,7 +40,7 @@ ENTRY_FIELDS: Columns = {
 }
 
 
-class Entry(BaseModel):
+class HistoryEntry(BaseModel):
     """`annotator` is the source of imported labels. `gold` marks a gold check, or a ruling that made the book gold."""
 
     kind: Literal["label", "refer", "skip", "ruling", "imported"] = "label"
@@ -58,37 +58,37 @@ class Entry(BaseModel):
     key: str = ""
 
 
-_ENTRIES = TypeAdapter(list[Entry])
+_ENTRIES = TypeAdapter(list[HistoryEntry])
 
 
-def parse_history(value: Any) -> list[Entry]:
+def parse_history(value: Any) -> list[HistoryEntry]:
     try:
         return _ENTRIES.validate_json(value) if isinstance(value, str) else _ENTRIES.validate_python(value)
     except ValidationError as error:
         raise InputError(f"Its answers cannot be read: {first_problem(error.errors())}.") from error
 
 
-def write_entry(db: Connection, book_id: int, entry: Entry, scheme: Scheme) -> bool:
+def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: AnnotationScheme) -> bool:
     """Whether it was new."""
     created = entry.created.replace(tzinfo=entry.created.tzinfo or UTC).timestamp() if entry.created else time.time()
     if entry.kind == "imported":
         return add_imported(
             db,
             book_id,
-            checked(scheme.taxonomy, entry.category, entry.genres, any_number=True),
+            validate_labels(scheme.taxonomy, entry.category, entry.genres, any_number=True),
             entry.annotator,
             created,
         )
     try:
         if entry.kind == "ruling":
-            verdict = Verdict(book=book_id, **entry.model_dump())
-            checked(scheme.taxonomy, entry.category, entry.genres)
+            verdict = Ruling(book=book_id, **entry.model_dump())
+            validate_labels(scheme.taxonomy, entry.category, entry.genres)
             if is_new := not db.scalar(
                 select(ruling.c.id).where(ruling.c.book_id == book_id, ruling.c.created >= created - 1e-5).limit(1)
             ):
                 record_ruling(db, find_or_add(db, entry.annotator, "reviewer"), verdict, created)
             return is_new
-        columns = answers.Judgement(**entry.model_dump()).columns(scheme)
+        columns = answers.AnswerFields(**entry.model_dump()).columns(scheme)
     except ValidationError as error:
         raise InputError(first_problem(error.errors())) from error
     person_id = find_or_add(db, entry.annotator)
@@ -115,7 +115,7 @@ def write_entry(db: Connection, book_id: int, entry: Entry, scheme: Scheme) -> b
     return True
 
 
-def add_imported(db: Connection, book_id: int, labels: Stored, source: str, created: float) -> bool:
+def add_imported(db: Connection, book_id: int, labels: StoredLabels, source: str, created: float) -> bool:
     """Labels that the book was imported with before add nothing."""
     if labels in map(
         tuple, db.execute(select(imported.c.category, imported.c.genres).where(imported.c.book_id == book_id))

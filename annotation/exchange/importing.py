@@ -10,12 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from annotation.books.catalogue import search_words
-from annotation.books.covers import keep_cover
-from annotation.exchange.history import Entry, add_imported, parse_history, write_entry
+from annotation.books.covers import save_cover
+from annotation.exchange.history import HistoryEntry, add_imported, parse_history, write_entry
 from annotation.labelling.ordering import first_rank
-from annotation.projects.labels import Stored, checked
-from annotation.projects.scheme import current_scheme
+from annotation.projects.labels import StoredLabels, validate_labels
 from annotation.projects.settings import read_settings
+from annotation.scheme import current_scheme
 from annotation.store import Store
 from annotation.store.schema import book, imported, word
 from imagine.books.book import NOTHING_TO_READ, storable
@@ -108,7 +108,7 @@ def _checked(store: Store, rows: Iterable[Row], report: Report) -> Iterator[_Arr
     for row in rows:
         entry, cover, warning = row.book, "", row.warning
         try:
-            cover = keep_cover(store, entry.cover) if entry.cover else ""
+            cover = save_cover(store, entry.cover) if entry.cover else ""
         except InputError as error:
             warning = str(error)
         if row.error or not (cover or entry.text or entry.authors or entry.publisher):
@@ -168,13 +168,15 @@ def _label(db: Connection, batch: list[_Arrival], source: str, report: Report) -
     scheme = current_scheme(db)
     first_labels: dict[int, dict[str, Any]] = {}  # of new books, which need no look-up and go in together
     for arrival in batch:
-        row, history = arrival.row, list[Entry]()
+        row, history = arrival.row, list[HistoryEntry]()
         try:
             history = parse_history(row.extras.get("answers", []))
             own_source = storable(cell_text(row.extras.get("label_source")))
             in_history = history and (own_source in _DERIVED or any(entry.kind == "imported" for entry in history))
             if (row.book.genres or row.book.category) and not in_history:
-                labels: Stored = checked(scheme.taxonomy, row.book.category, row.book.genres, any_number=True)
+                labels: StoredLabels = validate_labels(
+                    scheme.taxonomy, row.book.category, row.book.genres, any_number=True
+                )
                 origin = own_source if own_source not in {"", "imported", *_DERIVED} else source
                 if arrival.is_new:
                     first_labels[arrival.book_id] = {

@@ -14,7 +14,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import Connection, Row, func, select
 
 from annotation.errors import StoreError, ThrottledError
-from annotation.projects.settings import read_settings, recall, remember
+from annotation.projects.settings import get_value, read_settings, set_value
 from annotation.store import Store
 from annotation.store.schema import book, job
 from imagine.model.registry import live_folder
@@ -49,8 +49,8 @@ def start(store: Store, kind: Kind) -> int:
                 job.insert().values(kind=kind, status="running", created=time.time()).returning(job.c.id)
             ).scalar_one()
             if kind != "check":
-                remember(
-                    db, *(("suggested", _suggestion_stamp(db)) if kind == "suggest" else ("retrained", _labelled(db)))
+                set_value(
+                    db, *(("suggested", _suggestion_inputs(db)) if kind == "suggest" else ("retrained", _labelled(db)))
                 )
         place = {
             "IMAGINE_HOME": str(store.folder),
@@ -104,8 +104,8 @@ def start_what_is_due(store: Store) -> None:
     """Retrain after every N newly labelled books, and keep suggestions current, as the settings ask."""
     with store.read() as db:
         settings = read_settings(db)
-        retrain = settings.retrain_every and _labelled(db) - recall(db, "retrained", 0) >= settings.retrain_every
-        suggest = settings.needs_suggestions and recall(db, "suggested") != _suggestion_stamp(db)
+        retrain = settings.retrain_every and _labelled(db) - get_value(db, "retrained", 0) >= settings.retrain_every
+        suggest = settings.needs_suggestions and get_value(db, "suggested") != _suggestion_inputs(db)
     if retrain or suggest:
         with suppress(ThrottledError):
             start(store, "quick" if retrain else "suggest")
@@ -115,5 +115,5 @@ def _labelled(db: Connection) -> int:
     return db.execute(select(func.count()).where((book.c.answers > 0) | book.c.ruled)).scalar_one()
 
 
-def _suggestion_stamp(db: Connection) -> list[Any]:
+def _suggestion_inputs(db: Connection) -> list[Any]:
     return [live_folder().name, db.scalar(select(func.max(book.c.id))), read_settings(db).queue_order]

@@ -7,7 +7,7 @@ import numpy as np
 from annotation.jobs.candidate import adapted
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling.ordering import model_ranks, set_ranks, usefulness
-from annotation.projects.labels import checked
+from annotation.projects.labels import validate_labels
 from annotation.projects.settings import read_settings
 from annotation.store import Store, schema
 from annotation.store.database import upsert
@@ -29,7 +29,7 @@ def suggest(store: Store) -> dict[str, Any]:
     worth, rows = usefulness(outputs), []
     for row, (entry, category) in enumerate(zip(snapshot.entries, outputs.category, strict=True)):
         if genres := outputs.genres(row, outputs.route[row])[: snapshot.taxonomy.max_genres]:
-            labels = checked(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
+            labels = validate_labels(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
             rows.append(
                 {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
             )
@@ -56,7 +56,7 @@ def check_labels(store: Store) -> dict[str, Any]:
         )
         outputs = model.score(books, FeatureCache()).in_taxonomy(taxonomy)
         for row, strength, reason in contradictions(outputs, Truth.of(books, taxonomy)):
-            labels = checked(taxonomy, books[row].category, books[row].genres, any_number=True)
+            labels = validate_labels(taxonomy, books[row].category, books[row].genres, any_number=True)
             doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, **labels._asdict()})
     with store.write() as db:
         db.execute(schema.doubt.delete())

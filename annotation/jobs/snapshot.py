@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from annotation.books.catalogue import WITH_FINAL, book_of
+from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row
 from annotation.consensus import final
 from annotation.labelling.ordering import is_held_out
-from annotation.projects.scheme import current_taxonomy
+from annotation.scheme import current_taxonomy
 from annotation.store import Store, schema
 from imagine.books.book import Book
 from imagine.books.writers import write_table
@@ -35,9 +35,11 @@ class Snapshot:
         with store.read() as db:
             taxonomy, entries = current_taxonomy(db), []
             for row in db.execute(
-                WITH_FINAL.where(*([schema.final.c.genres != ""] if labelled_only else [])).order_by(schema.book.c.id)
+                BOOKS_WITH_FINAL_LABELS.where(*([schema.final.c.genres != ""] if labelled_only else [])).order_by(
+                    schema.book.c.id
+                )
             ):
-                book = book_of(store, row, taxonomy)
+                book = book_from_row(store, row, taxonomy)
                 entries.append(Entry(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), is_held_out(book)))
         return cls(taxonomy, entries)
 

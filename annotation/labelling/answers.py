@@ -7,15 +7,15 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from annotation.labelling.queue import recount
-from annotation.projects.labels import NO_LABELS, checked
-from annotation.projects.scheme import Scheme
+from annotation.projects.labels import NO_LABELS, validate_labels
+from annotation.scheme import AnnotationScheme
 from annotation.store.database import upsert
 from annotation.store.schema import answer, assignment, exposure
 from imagine.books.book import storable
 from imagine.errors import InputError
 
 MAX_NOTE_CHARS = 2000
-STANDING = ("label", "refer")  # the kinds that count toward a book's N
+ANSWERED = ("label", "refer")  # the kinds that count toward a book's N
 Id = Annotated[int, Field(ge=1, lt=2**31)]
 
 _SAVED = select(answer.c.id).where(answer.c.person_id == bindparam("person"), answer.c.key == bindparam("key"))
@@ -26,7 +26,7 @@ _ASSIGNMENT = select(assignment, _EXPOSED.label("exposed")).where(
 _INSERT = answer.insert().returning(answer.c.id)
 
 
-class Judgement(BaseModel):
+class AnswerFields(BaseModel):
     """What a person says of a book. `skip` on an answered book withdraws the answer."""
 
     kind: Literal["label", "refer", "skip"] = "label"
@@ -37,8 +37,8 @@ class Judgement(BaseModel):
     bad_text: bool = False
     seconds: float = Field(0, ge=0, allow_inf_nan=False)
 
-    def columns(self, scheme: Scheme) -> dict[str, Any]:
-        labels = checked(scheme.taxonomy, self.category, self.genres) if self.kind == "label" else NO_LABELS
+    def columns(self, scheme: AnnotationScheme) -> dict[str, Any]:
+        labels = validate_labels(scheme.taxonomy, self.category, self.genres) if self.kind == "label" else NO_LABELS
         own = self.model_dump(include={"kind", "bad_cover", "bad_text", "seconds"})
         return (
             own
@@ -47,7 +47,7 @@ class Judgement(BaseModel):
         )
 
 
-class Submission(Judgement):
+class Submission(AnswerFields):
     key: str = Field(pattern=r"^[\w-]{8,64}$")
     book: Id
     guideline: Id | None = Field(None, description="the version that was on the screen")
@@ -61,7 +61,7 @@ def assignment_of(db: Connection, person_id: int, book_id: int) -> Row[Any] | No
     return db.execute(_ASSIGNMENT, {"book": book_id, "person": person_id}).first()
 
 
-def save(db: Connection, person_id: int, submission: Submission, scheme: Scheme) -> None:
+def save(db: Connection, person_id: int, submission: Submission, scheme: AnnotationScheme) -> None:
     """Keeps the answer even if its lease has expired. Saving the same key again does nothing."""
     if is_saved(db, person_id, submission.key):
         return
@@ -81,11 +81,11 @@ def save(db: Connection, person_id: int, submission: Submission, scheme: Scheme)
 
 
 def append(db: Connection, person_id: int, book_id: int, columns: dict[str, Any], before: Row[Any] | None) -> None:
-    """Add a revision, make it the standing one, and keep the book's counts true."""
+    """Add a revision, make it the current one, and keep the book's counts true."""
     answer_id = db.execute(_INSERT, columns | {"book_id": book_id, "person_id": person_id}).scalar_one()
-    state, stands = before.state if before else "expired", columns["kind"] in STANDING
+    state, stands = before.state if before else "expired", columns["kind"] in ANSWERED
     if not columns["gold_check"]:
-        recount(db, book_id, stands - (state in {"leased", *STANDING}), stands - (state in STANDING))
+        recount(db, book_id, stands - (state in {"leased", *ANSWERED}), stands - (state in ANSWERED))
     row = {
         "book_id": book_id,
         "person_id": person_id,

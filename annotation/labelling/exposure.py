@@ -9,7 +9,7 @@ from annotation.store import Store, schema
 from annotation.store.database import upsert
 
 
-def saw(store: Store, person: Person | None, book_ids: Iterable[int]) -> None:
+def record(store: Store, person: Person | None, book_ids: Iterable[int]) -> None:
     rows = [
         {"book_id": book_id, "person_id": person.id}
         for book_id in book_ids
@@ -20,7 +20,7 @@ def saw(store: Store, person: Person | None, book_ids: Iterable[int]) -> None:
             upsert(db, schema.exposure, rows, replace=False)
 
 
-def saw_everything(store: Store, person: Person) -> None:
+def record_all(store: Store, person: Person) -> None:
     """For an export: it may show any book that has labels now."""
     if Permission.LABEL.allows(person):
         labelled = select(schema.final.c.book_id, literal(person.id)).where(

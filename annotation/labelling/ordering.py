@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import bindparam, select
 
-from annotation.projects.settings import Settings
+from annotation.projects.settings import WorkSettings
 from annotation.store import Store
 from annotation.store.schema import book
 from imagine.books.book import Book, work_fraction
@@ -20,7 +20,7 @@ def is_held_out(entry: Book) -> bool:
     return work_fraction(entry, "held-out") < HELD_OUT_SHARE
 
 
-def first_rank(settings: Settings) -> float:
+def first_rank(settings: WorkSettings) -> float:
     """Ranks lie in [0, 1); ties go by the order added. A book that someone sent from the demo has -1."""
     return 0.0 if settings.queue_order == "added" else random.random()
 
@@ -48,7 +48,7 @@ def set_ranks(store: Store, ranks: Sequence[tuple[int, float]]) -> None:
     )
 
 
-def reorder(store: Store, settings: Settings) -> None:
+def reorder(store: Store, settings: WorkSettings) -> None:
     with store.read() as db:
         book_ids = db.scalars(select(book.c.id)).all()
     set_ranks(store, [(book_id, first_rank(settings)) for book_id in book_ids])

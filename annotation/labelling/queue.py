@@ -8,11 +8,11 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from annotation.projects.settings import Settings
+from annotation.projects.settings import WorkSettings
 from annotation.store.database import upsert
 from annotation.store.schema import assignment, book, ruling, suggestion
 
-AHEAD = 6  # books leased to a person at a time, so that the next one is always at hand
+LEASES_PER_PERSON = 6  # books leased to a person at a time, so that the next one is always at hand
 Status = Literal["working", "waiting", "done"]
 
 _mine = (assignment.c.book_id == book.c.id, assignment.c.person_id == bindparam("person"))
@@ -59,7 +59,7 @@ def recount(db: Connection, book_id: int, taken: int, answers: int = 0) -> None:
         db.execute(_COUNT, {"book": book_id, "more_taken": taken, "more_answers": answers})
 
 
-def lease(db: Connection, person_id: int, settings: Settings, ahead: int = AHEAD) -> list[int]:
+def lease(db: Connection, person_id: int, settings: WorkSettings, ahead: int = LEASES_PER_PERSON) -> list[int]:
     """Renew the person's leases and top them up. Returns the books that they now hold, in the order to show."""
     now = time.time()
     for book_id, count in Counter(
@@ -100,7 +100,7 @@ def _suggest(db: Connection, person_id: int, book_ids: Sequence[int]) -> None:
         )
 
 
-def status_of_empty_queue(db: Connection, person_id: int, settings: Settings) -> Status:
+def status_of_empty_queue(db: Connection, person_id: int, settings: WorkSettings) -> Status:
     """Whether a book that others hold may still come to this person."""
     return (
         "waiting" if db.scalar(_HELD_BY_OTHERS, {"person": person_id, "needed": settings.answers_per_book}) else "done"

@@ -11,10 +11,10 @@ from annotation.accounts.permissions import Person
 from annotation.books.catalogue import book_history
 from annotation.errors import NotFoundError
 from annotation.labelling import exposure
-from annotation.labelling.answers import MAX_NOTE_CHARS, STANDING, Id
-from annotation.projects.labels import checked
-from annotation.projects.scheme import current_taxonomy
+from annotation.labelling.answers import ANSWERED, MAX_NOTE_CHARS, Id
+from annotation.projects.labels import validate_labels
 from annotation.projects.settings import read_settings
+from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.database import upsert
 from annotation.store.schema import assignment, book, doubt, final, ruling
@@ -23,7 +23,7 @@ from imagine.books.book import storable
 Queue = Literal["disputed", "doubted"]
 
 
-class Verdict(BaseModel):
+class Ruling(BaseModel):
     book: Id
     category: str = Field("", max_length=200)
     genres: list[str] = Field(max_length=100)
@@ -68,28 +68,28 @@ def next_case(
         if not first:
             return {"waiting": waiting, "case": None}
         case = book_history(db, first[0])
-    exposure.saw(store, reviewer, [first[0]])
-    standing = [entry for entry in case["answers"] if entry["standing"] and entry["kind"] in STANDING]
-    return {"waiting": waiting, "case": case | {"answers": standing, "doubt": first[1]}}
+    exposure.record(store, reviewer, [first[0]])
+    current = [entry for entry in case["answers"] if entry["current"] and entry["kind"] in ANSWERED]
+    return {"waiting": waiting, "case": case | {"answers": current, "doubt": first[1]}}
 
 
-def rule(store: Store, reviewer: Person, verdict: Verdict) -> None:
+def rule(store: Store, reviewer: Person, decision: Ruling) -> None:
     with store.write() as db:
-        record_ruling(db, reviewer.id, verdict, time.time())
+        record_ruling(db, reviewer.id, decision, time.time())
 
 
-def record_ruling(db: Connection, person_id: int, verdict: Verdict, created: float) -> None:
-    labels = checked(current_taxonomy(db), verdict.category, verdict.genres)._asdict()
-    if not db.execute(book.update().where(book.c.id == verdict.book).values(ruled=True, gold=verdict.gold)).rowcount:
-        raise NotFoundError(f"There is no book {verdict.book}.")
+def record_ruling(db: Connection, person_id: int, decision: Ruling, created: float) -> None:
+    labels = validate_labels(current_taxonomy(db), decision.category, decision.genres)._asdict()
+    if not db.execute(book.update().where(book.c.id == decision.book).values(ruled=True, gold=decision.gold)).rowcount:
+        raise NotFoundError(f"There is no book {decision.book}.")
     db.execute(
         ruling.insert().values(
-            book_id=verdict.book,
+            book_id=decision.book,
             person_id=person_id,
-            note=storable(verdict.note),
-            gold=verdict.gold,
+            note=storable(decision.note),
+            gold=decision.gold,
             created=created,
             **labels,
         )
     )
-    upsert(db, final, [{"book_id": verdict.book, "source": "ruling", "confidence": 1.0, "dispute": 0.0, **labels}])
+    upsert(db, final, [{"book_id": decision.book, "source": "ruling", "confidence": 1.0, "dispute": 0.0, **labels}])

@@ -7,12 +7,12 @@ from imagine.errors import InputError
 from imagine.taxonomies.taxonomy import Taxonomy
 
 
-class Stored(NamedTuple):
+class StoredLabels(NamedTuple):
     category: str
     genres: str
 
 
-NO_LABELS = Stored("", "")
+NO_LABELS = StoredLabels("", "")
 
 
 def genre_ids(genres: str | None) -> list[str]:
@@ -23,11 +23,11 @@ def genre_names(taxonomy: Taxonomy, genres: str | None) -> list[str]:
     return taxonomy.names(genre_ids(genres))
 
 
-def checked(taxonomy: Taxonomy, category: str, genres: Iterable[str], any_number: bool = False) -> Stored:
+def validate_labels(taxonomy: Taxonomy, category: str, genres: Iterable[str], any_number: bool = False) -> StoredLabels:
     """Refuses labels outside the hierarchy, and more genres than a person may give."""
     category, ids = taxonomy.resolve(category, genres)
     if len(ids) > taxonomy.max_genres and not any_number:
         raise InputError(
             f"A book takes at most {taxonomy.max_genres} genre{'s' * (taxonomy.max_genres > 1)}, not {len(ids)}."
         )
-    return Stored(category, "|".join(sorted(ids)))
+    return StoredLabels(category, "|".join(sorted(ids)))

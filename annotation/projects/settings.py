@@ -13,7 +13,7 @@ from imagine.errors import InputError, first_problem
 _VALUE = select(schema.setting.c.value).where(schema.setting.c.key == bindparam("key"))
 
 
-class Settings(FrozenModel):
+class WorkSettings(FrozenModel):
     answers_per_book: int = Field(3, ge=1, le=50)
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
     suggestion_share: float = Field(0, ge=0, le=1)
@@ -26,23 +26,23 @@ class Settings(FrozenModel):
         return self.suggestion_share > 0 or self.queue_order == "model"
 
 
-def recall(db: Connection, key: str, default: Any = None) -> Any:
+def get_value(db: Connection, key: str, default: Any = None) -> Any:
     value = db.scalar(_VALUE, {"key": key})
     return default if value is None else value
 
 
-def remember(db: Connection, key: str, value: Any) -> None:
+def set_value(db: Connection, key: str, value: Any) -> None:
     upsert(db, schema.setting, [{"key": key, "value": value}])
 
 
-def read_settings(db: Connection) -> Settings:
-    return Settings.model_validate(recall(db, "work", {}))
+def read_settings(db: Connection) -> WorkSettings:
+    return WorkSettings.model_validate(get_value(db, "work", {}))
 
 
-def change_settings(db: Connection, **changes: Any) -> Settings:
+def change_settings(db: Connection, **changes: Any) -> WorkSettings:
     try:
-        settings = Settings.model_validate(read_settings(db).model_dump() | changes)
+        settings = WorkSettings.model_validate(read_settings(db).model_dump() | changes)
     except ValidationError as error:
         raise InputError(f"The setting is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
-    remember(db, "work", settings.model_dump())
+    set_value(db, "work", settings.model_dump())
     return settings

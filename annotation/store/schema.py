@@ -95,7 +95,7 @@ book = Table(
     _needed("cover", index=True),  # a file's name in the covers folder, or ""
     _needed("source"),
     _needed("rank", Double, default=0),  # the queue's order
-    _needed("answers", Integer, default=0, index=True),  # standing answers, gold checks aside
+    _needed("answers", Integer, default=0, index=True),  # current answers, gold checks aside
     _needed("taken", Integer, default=0),  # those, and leases
     *_flags("ruled", "gold"),
     _needed("created", Double),
@@ -146,7 +146,7 @@ assignment = Table(
     metadata,
     _ref("book", primary_key=True),
     _ref("person", primary_key=True),
-    _needed("state"),  # leased or expired; then the kind of the standing answer
+    _needed("state"),  # leased or expired; then the kind of the current answer
     _needed("expires", Double),
     *_flags("gold_check"),
     _ref("suggestion", nullable=True),

@@ -51,7 +51,7 @@ def download_export(
     suffix: Annotated[str, Query(pattern=r"^\.[a-z]{1,10}$")] = ".zip",
 ) -> FileResponse:
     response = _download(f"{what}{suffix}", lambda path: export(services.store, what, path, covers=False))
-    exposure.saw_everything(services.store, person)
+    exposure.record_all(services.store, person)
     return response
 
 

@@ -109,6 +109,6 @@ class SecurityMiddleware:
             return RedirectResponse(f"sign-in?next={page}", 303)
         except ImagineError as error:
             return HTMLResponse(
-                render("door.html", heading="This page is closed", problem=str(error)), status_of(error)
+                render("sign_in.html", heading="This page is closed", problem=str(error)), status_of(error)
             )
         return None

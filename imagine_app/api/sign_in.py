@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
-from annotation.accounts import people as accounts
-from annotation.accounts import sessions
+from annotation.accounts import people, sessions
 from annotation.accounts.tokens import SESSION_DAYS
 from annotation.errors import NotFoundError
 from imagine.errors import ImagineError, InputError
@@ -21,9 +20,9 @@ Text = Annotated[str, Form()]
 _HOME_PAGE = {"annotator": "label", "reviewer": "review", "researcher": "inspector", "admin": "books"}
 
 
-def _door(error: Exception | None = None, **values: Any) -> HTMLResponse:
+def _page(error: Exception | None = None, **values: Any) -> HTMLResponse:
     return HTMLResponse(
-        render("door.html", problem=str(error or ""), min_password=accounts.MIN_PASSWORD, **values),
+        render("sign_in.html", problem=str(error or ""), min_password=people.MIN_PASSWORD, **values),
         status_of(error) if error else 200,
     )
 
@@ -39,7 +38,7 @@ def _enter(services: Services, request: Request, secret: str, page: str = "") ->
 
 @router.get("/sign-in")
 def sign_in_form() -> Response:
-    return _door(heading="Sign in", form="sign-in")
+    return _page(heading="Sign in", form="sign-in")
 
 
 @router.post("/sign-in")
@@ -52,7 +51,7 @@ def sign_in(services: Shared, request: Request, name: Text = "", password: Text 
             next,
         )
     except ImagineError as error:
-        return _door(error, heading="Sign in", form="sign-in", name=name)
+        return _page(error, heading="Sign in", form="sign-in", name=name)
 
 
 @router.post("/sign-out")
@@ -65,10 +64,10 @@ def sign_out(services: Shared, request: Request) -> Response:
 
 def _join_form(services: Services, token: str, error: Exception | None = None, name: str = "") -> Response:
     try:
-        owner = accounts.link_owner(services.store, token)
+        owner = people.link_owner(services.store, token)
     except NotFoundError as expired:
-        return _door(expired, heading="This link no longer works")
-    return _door(
+        return _page(expired, heading="This link no longer works")
+    return _page(
         error,
         heading="Choose a password" if owner else "Make the first admin",
         form="join",
@@ -85,6 +84,6 @@ def join_form(services: Shared, token: str = "") -> Response:
 @router.post("/join")
 def join(services: Shared, request: Request, token: str = "", name: Text = "", password: Text = "") -> Response:
     try:
-        return _enter(services, request, accounts.redeem(services.store, token, password, name))
+        return _enter(services, request, people.redeem(services.store, token, password, name))
     except (InputError, NotFoundError) as error:
         return _join_form(services, token, error, name)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from annotation.accounts.permissions import Permission
 from annotation.consensus import final
 from annotation.errors import NotSignedInError
-from annotation.labelling import desk, review
+from annotation.labelling import review, screen
 from annotation.labelling.answers import Id
 from imagine_app.api.access import Labeller, Member, Reader, Reviewer, Shared
 
@@ -31,7 +31,7 @@ class CaseRequest(BaseModel):
 
 @router.get("/scheme")
 def scheme(services: Shared, person: Member) -> dict[str, Any]:
-    return desk.briefing(services.store, person) | {"may_rule": Permission.RULE.allows(person)}
+    return screen.setup(services.store, person) | {"may_rule": Permission.RULE.allows(person)}
 
 
 @router.post("/work")
@@ -39,14 +39,14 @@ def work(services: Shared, person: Labeller, body: Sync) -> JSONResponse:
     """Hand in answers, and get the next books."""
     if body.person not in {None, person.id}:
         raise NotSignedInError("Someone else has signed in on this browser. Sign in again to send your answers.")
-    return JSONResponse(desk.sync(services.store, person.id, body.answers, body.have))
+    return JSONResponse(screen.sync(services.store, person.id, body.answers, body.have))
 
 
 @router.get("/my-labels")
 def my_labels(
     services: Shared, person: Labeller, search: str = "", page: Annotated[int, Query(ge=0, le=10**6)] = 0
 ) -> dict[str, Any]:
-    return desk.my_labels(services.store, person.id, search, page)
+    return screen.my_labels(services.store, person.id, search, page)
 
 
 @router.post("/review/next")
@@ -57,6 +57,6 @@ def next_case(services: Shared, person: Reader, body: CaseRequest) -> dict[str, 
 
 
 @router.post("/review/ruling")
-def rule(services: Shared, person: Reviewer, verdict: review.Verdict) -> dict[str, Any]:
-    review.rule(services.store, person, verdict)
-    return {"book": verdict.book}
+def rule(services: Shared, person: Reviewer, decision: review.Ruling) -> dict[str, Any]:
+    review.rule(services.store, person, decision)
+    return {"book": decision.book}

@@ -2,7 +2,7 @@
 
 import click
 
-from imagine_app.cli import books, labels, models, predict, recipes, serve, train, upkeep
+from imagine_app.cli import admin, books, labels, models, predict, recipes, serve, train
 
 
 @click.group(
@@ -18,9 +18,9 @@ from imagine_app.cli import books, labels, models, predict, recipes, serve, trai
         labels.consensus,
         models.retrain,
         models.models,
-        upkeep.users,
-        upkeep.backup,
-        upkeep.restore,
+        admin.users,
+        admin.backup,
+        admin.restore,
     ]
 )
 @click.version_option(package_name="imagine")

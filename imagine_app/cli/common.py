@@ -47,7 +47,7 @@ class Group(click.Group):
 
 
 def store() -> "Store":
-    from annotation.projects.scheme import open_store
+    from annotation.scheme import open_store
 
     opened = open_store()
     click.get_current_context().call_on_close(opened.close)

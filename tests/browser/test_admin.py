@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from annotation.projects.scheme import current_scheme, open_store
 from annotation.projects.settings import read_settings
+from annotation.scheme import current_scheme, open_store
 from imagine.model.registry import add_bundle
 from tests.support.browser import open_page, shown_book
 from tests.support.corpus import made_up_books

@@ -5,7 +5,7 @@ from importlib.resources import files
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from annotation.projects import scheme
+from annotation import scheme
 from annotation.store import schema
 from imagine import Book
 from imagine.books.samples import sample_books
@@ -152,7 +152,7 @@ def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite
                 page.keyboard.type("a\n\n")
                 saved(page)
                 for name, place in (
-                    ("Review", ".desk-votes"),
+                    ("Review", ".screen-votes"),
                     ("Books", "#listing"),
                     ("Agreement", "#agreement table"),
                     ("Team", "#people"),

@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.accounts.permissions import ROLES
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from imagine.books.samples import sample_books
 from tests.support.server import Server
 from tests.support.team import add_books, add_person

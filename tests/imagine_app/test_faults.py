@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from sqlalchemy import func, select
 
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from annotation.store import schema
 from imagine.model import registry
 from imagine.model.manifest import read_manifest, write_manifest
@@ -57,7 +57,7 @@ def test_a_full_disk_is_told_and_spares_the_earlier_file(cli, tmp_path):
     out.write_text("earlier")
     program = f"""
 import resource, signal
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from imagine_app.cli import main
 kept_open = open_store()
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -38,7 +38,7 @@ def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
 
 def shown_book(page, other_than=None):
     """The id of the book on the labelling or review screen."""
-    main = page.locator(f'.desk-main[data-book]:not([data-book="{other_than}"])')
+    main = page.locator(f'.screen-main[data-book]:not([data-book="{other_than}"])')
     return int(main.get_attribute("data-book"))
 
 

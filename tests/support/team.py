@@ -2,10 +2,9 @@
 
 import uuid
 
-from annotation.accounts import people as accounts
-from annotation.accounts import sessions
+from annotation.accounts import people, sessions
 from annotation.exchange.importing import import_books
-from annotation.labelling import desk
+from annotation.labelling import screen
 from annotation.projects.settings import change_settings
 from imagine import Book
 from imagine.books.rows import Row
@@ -15,7 +14,7 @@ PASSWORD = "correct horse battery"
 
 def add_person(store, name, role="annotator"):
     """The person, and their session's secret."""
-    secret = accounts.redeem(store, accounts.invite(store, name, role), PASSWORD)
+    secret = people.redeem(store, people.invite(store, name, role), PASSWORD)
     return sessions.signed_in(store, secret), secret
 
 
@@ -40,11 +39,11 @@ def answer(book, *genres, category="fiction", **more):
 
 
 def held(store, person, ahead=6):
-    return desk.sync(store, person.id, [], ahead=ahead)["held"]
+    return screen.sync(store, person.id, [], ahead=ahead)["held"]
 
 
 def hand_in(store, person, *answers):
-    reply = desk.sync(store, person.id, answers, ahead=0)
+    reply = screen.sync(store, person.id, answers, ahead=0)
     assert reply["refused"] == {}
     return reply
 

@@ -9,7 +9,7 @@ from annotation.agreement.distance import Distance
 from annotation.agreement.study import Study
 from annotation.books.catalogue import PAGE, Filter
 from annotation.consensus import final
-from annotation.projects.scheme import current_scheme
+from annotation.scheme import current_scheme
 from annotation.store import Store
 from imagine_app.ui.charts.agreement import agreement_charts
 from imagine_app.ui.pages.book_lists import book_details, book_list
@@ -26,7 +26,7 @@ def _study(store: Store, distance: Distance, *_: Any) -> Study:
 def _show(call: Call, distance: Distance) -> list[Any]:
     store = call.services.store
     with store.read() as db:
-        state = (*final.stamp(db), current_scheme(db).taxonomy_id)
+        state = (*final.latest_ids(db), current_scheme(db).taxonomy_id)
     study = _study(store, distance, *state)
     return [
         render("agreement.html:summary", report=study.report, charts=agreement_charts(study)),

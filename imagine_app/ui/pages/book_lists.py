@@ -5,7 +5,7 @@ from typing import Any
 from annotation.books import catalogue
 from annotation.labelling import exposure
 from annotation.projects.labels import genre_names
-from annotation.projects.scheme import current_taxonomy
+from annotation.scheme import current_taxonomy
 from imagine_app.ui.pages.page import Call
 from imagine_app.ui.rendering import render
 
@@ -24,7 +24,7 @@ def book_list(
         rows, follows = catalogue.browse(db, wanted, 0 if wanted.ids is not None else page)
     if wanted.ids is not None:
         rows = sorted(rows, key=lambda row: list(wanted.ids or ()).index(row.id))
-    exposure.saw(call.services.store, call.person, [row.id for row in rows if row.genres])
+    exposure.record(call.services.store, call.person, [row.id for row in rows if row.genres])
     books = [row._asdict() | {"names": genre_names(taxonomy, row.genres)} for row in rows]
     return render(
         "books.html:listing", books=books, page=page, more=more or follows, heading=heading, query=query or {}
@@ -34,7 +34,7 @@ def book_list(
 def book_details(call: Call) -> str:
     with call.services.store.read() as db:
         book_history = catalogue.book_history(db, int(call.data["book"]))
-    exposure.saw(
+    exposure.record(
         call.services.store,
         call.person,
         [book_history["book"]["id"]] if book_history["answers"] or book_history["final"]["genres"] else [],

@@ -10,7 +10,7 @@ from annotation.books import catalogue
 from annotation.consensus import final
 from annotation.exchange.exporting import SUFFIXES
 from annotation.exchange.importing import Report, import_books, import_samples
-from annotation.projects.scheme import current_taxonomy
+from annotation.scheme import current_taxonomy
 from imagine.errors import InputError
 from imagine.progress import track
 from imagine_app.ui.pages.book_lists import book_details, book_list

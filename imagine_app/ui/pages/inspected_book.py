@@ -36,7 +36,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
             return gr.skip()
         opened, index = inspections.get(opened_key, call.person), int(call.data["book"])
         inspection, similar = opened.inspection, opened.inspection.similar(index)
-        exposure.saw(
+        exposure.record(
             call.services.store, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
         )
         book = inspection.books[index]

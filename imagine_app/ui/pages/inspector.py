@@ -46,7 +46,7 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
     inspection = opened.inspection
     rows = inspection.select(wanted).tolist()
     shown = rows[page * PAGE : (page + 1) * PAGE]
-    exposure.saw(call.services.store, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
+    exposure.record(call.services.store, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
     books = [
         {
             "row": row,

@@ -8,7 +8,7 @@ from imagine_app.ui.rendering import render
 
 def _screen(name: str) -> None:
     script = f"import(new URL('ui/{name}.js', document.baseURI)).then((screen) => screen.mount(element));"
-    gr.HTML(render(f"desk.html:{name}"), js_on_load=script, apply_default_css=False)
+    gr.HTML(render(f"screens.html:{name}"), js_on_load=script, apply_default_css=False)
 
 
 def build_label(_: Page) -> None:

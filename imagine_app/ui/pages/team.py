@@ -4,10 +4,10 @@ from typing import Any
 
 import gradio as gr
 
-from annotation.accounts import people as accounts
+from annotation import scheme
+from annotation.accounts import people
 from annotation.accounts.permissions import ROLES, Permission
 from annotation.labelling import ordering
-from annotation.projects import scheme
 from annotation.projects.settings import change_settings, read_settings
 from imagine_app.links import join_link
 from imagine_app.ui.pages.page import Call, Page, panel, tell
@@ -18,27 +18,27 @@ _ORDERS = [("As added", "added"), ("At random", "random"), ("Most useful to the 
 
 
 def _people(call: Call) -> str:
-    people = [row._asdict() | {"standing": accounts.standing(row)} for row in accounts.list_people(call.services.store)]
-    return render("team.html:people", people=people, roles=ROLES, may_manage=call.may(Permission.MANAGE))
+    rows = [row._asdict() | {"status": people.account_status(row)} for row in people.list_people(call.services.store)]
+    return render("team.html:people", people=rows, roles=ROLES, may_manage=call.may(Permission.MANAGE))
 
 
 def _link(call: Call, name: str, token: str) -> str:
     site = call.services.public_url or call.request.headers.get("origin") or f"http://{call.request.headers['host']}"
-    return render("team.html:link", name=name, url=join_link(site, token), days=accounts.LINK_DAYS)
+    return render("team.html:link", name=name, url=join_link(site, token), days=people.LINK_DAYS)
 
 
 def _invite(call: Call, name: str | None, role: str) -> list[str]:
-    return [_link(call, name or "", accounts.invite(call.services.store, name or "", role)), ""]
+    return [_link(call, name or "", people.invite(call.services.store, name or "", role)), ""]
 
 
 def _manage(call: Call) -> str:
     store, name = call.services.store, str(call.data["name"])
     if "active" in call.data:
-        accounts.set_active(store, name, bool(call.data["active"]))
+        people.set_active(store, name, bool(call.data["active"]))
     elif "value" in call.data:
-        accounts.set_role(store, name, call.data["value"])
+        people.set_role(store, name, call.data["value"])
     else:
-        return _link(call, name, accounts.reset_link(store, name))
+        return _link(call, name, people.reset_link(store, name))
     return ""
 
 
@@ -86,7 +86,7 @@ def build(page: Page) -> None:
                 gr.Dropdown(ROLES, value="annotator", label="Role", scale=2),
             )
             invite = gr.Button("Invite", variant="primary")
-        link, people = panel(elem_id="link"), panel(elem_id="people")
+        link, people_table = panel(elem_id="link"), panel(elem_id="people")
     with gr.Tab("Settings"):
         fields = _settings_fields()
         save_settings = gr.Button("Save the settings", variant="primary", visible=False)
@@ -128,8 +128,8 @@ def build(page: Page) -> None:
         tell("The settings are saved." + " The model is reading the books in the background." * after.needs_suggestions)
 
     invited = page.on([invite.click, name.submit], _invite, [name, role], [link, name], may=Permission.MANAGE)
-    managed = page.on([people.click], _manage, outputs=[link], may=Permission.MANAGE)
-    page.on([page.load], _people, outputs=[people], after=[invited, managed])
+    managed = page.on([people_table.click], _manage, outputs=[link], may=Permission.MANAGE)
+    page.on([page.load], _people, outputs=[people_table], after=[invited, managed])
     page.on([page.load], show, outputs=[*fields.values(), guidelines, taxonomy])
     page.on([save_settings.click], store_settings, list(fields.values()), may=Permission.MANAGE)
     page.on([save_guidelines.click], _save_guidelines, [guidelines], may=Permission.MANAGE)

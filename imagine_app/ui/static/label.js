@@ -1,8 +1,8 @@
 // The labelling screen. Books are leased a few ahead and answers go through an outbox, so no key waits for the network.
 
-import { Desk } from "./desk.js";
+import { BookScreen } from "./screen.js";
 import { api } from "./dom.js";
-import { myLabels } from "./mine.js";
+import { myLabels } from "./my_labels.js";
 import { Outbox } from "./outbox.js";
 
 const FLAGS = ["bad_cover", "bad_text"];
@@ -22,27 +22,27 @@ class Labelling {
   status = "working";
 
   constructor(root) {
-    const toggle = (flag) => () => (this.desk.pressed(flag, !this.desk.pressed(flag)), this.keepDraft());
+    const toggle = (flag) => () => (this.screen.pressed(flag, !this.screen.pressed(flag)), this.keepDraft());
     const actions = {
       save: () => this.submit("label"),
       skip: () => this.submit("skip"),
       refer: () => this.submit("refer"),
-      undo: () => (this.history.length ? this.reopen(this.history.pop()) : this.desk.say("Nothing to undo here. Earlier answers are in My labels.")),
+      undo: () => (this.history.length ? this.reopen(this.history.pop()) : this.screen.say("Nothing to undo here. Earlier answers are in My labels.")),
       mine: () => this.openMine(),
       ...Object.fromEntries(FLAGS.map((flag) => [flag, toggle(flag)])),
     };
-    this.desk = new Desk(root, actions, { KeyR: "refer", KeyM: "mine", KeyC: "bad_cover", KeyB: "bad_text" }, () => this.keepDraft());
-    this.openMine = myLabels(this.desk.parts.mine, this.desk.picker, (card) => this.reopen(card));
+    this.screen = new BookScreen(root, actions, { KeyR: "refer", KeyM: "mine", KeyC: "bad_cover", KeyB: "bad_text" }, () => this.keepDraft());
+    this.openMine = myLabels(this.screen.parts.mine, this.screen.picker, (card) => this.reopen(card));
   }
 
   async start() {
     try {
-      await this.desk.brief();
+      await this.screen.loadSetup();
     } catch (error) {
-      this.desk.showEmpty("The server cannot be reached", error.message);
+      this.screen.showEmpty("The server cannot be reached", error.message);
       return setTimeout(() => this.start(), RETRY_MS);
     }
-    const { namespace, answered } = this.desk.scheme;
+    const { namespace, answered } = this.screen.scheme;
     Object.assign(this, { outbox: new Outbox(namespace), draftKey: `${namespace}:draft`, count: answered });
     for (const { answer, refused } of this.outbox.entries()) if (!refused) this.answered.add(answer.book);
     const draft = JSON.parse(localStorage.getItem(this.draftKey));
@@ -60,43 +60,43 @@ class Labelling {
   }
 
   entered() {
-    const { picker, parts } = this.desk;
-    const flags = Object.fromEntries(FLAGS.map((flag) => [flag, this.desk.pressed(flag)]));
+    const { picker, parts } = this.screen;
+    const flags = Object.fromEntries(FLAGS.map((flag) => [flag, this.screen.pressed(flag)]));
     return { category: picker.category ?? "", genres: [...picker.genres], note: parts.note.value, seconds: this.clock(), ...flags };
   }
 
   keepDraft() {
-    if (this.desk.card) localStorage.setItem(this.draftKey, JSON.stringify({ ...this.desk.card, draft: this.entered() }));
+    if (this.screen.card) localStorage.setItem(this.draftKey, JSON.stringify({ ...this.screen.card, draft: this.entered() }));
   }
 
   show(card) {
     const labels = card.draft ?? card.answer ?? card.suggestion;
-    this.desk.show(card, labels);
-    for (const flag of FLAGS) this.desk.pressed(flag, Boolean(labels?.[flag]));
+    this.screen.show(card, labels);
+    for (const flag of FLAGS) this.screen.pressed(flag, Boolean(labels?.[flag]));
     [this.seconds, this.since] = [labels?.seconds ?? 0, performance.now()];
     const revising = card.answer && card.answer.kind !== "skip" && "Revising: your earlier answer stands until you save or skip.";
-    this.desk.say(card.refused ? `Not saved: ${card.refused}` : revising || (card.suggestion ? "The model suggests these labels. Check them." : ""));
+    this.screen.say(card.refused ? `Not saved: ${card.refused}` : revising || (card.suggestion ? "The model suggests these labels. Check them." : ""));
     this.keepDraft();
   }
 
   next() {
     if (this.queue.length) return this.show(this.queue.shift());
     localStorage.removeItem(this.draftKey);
-    this.desk.say("");
-    this.desk.showEmpty(...EMPTY[this.status]);
+    this.screen.say("");
+    this.screen.showEmpty(...EMPTY[this.status]);
   }
 
   reopen(card) {
-    const shown = this.desk.card;
+    const shown = this.screen.card;
     if (shown && shown.id !== card.id) this.queue.unshift({ ...shown, draft: this.entered() });
     this.queue = this.queue.filter(({ id }) => id !== card.id);
     this.show(card);
   }
 
   submit(kind) {
-    const { card, picker, scheme } = this.desk;
+    const { card, picker, scheme } = this.screen;
     if (!card) return;
-    if (kind === "label" && picker.missing) return this.desk.say(picker.missing);
+    if (kind === "label" && picker.missing) return this.screen.say(picker.missing);
     const answer = { ...this.entered(), kind, book: card.id, guideline: scheme.versions[1] };
     const done = { ...card, answer, draft: undefined, refused: undefined };
     this.outbox.add(answer, done);
@@ -115,8 +115,8 @@ class Labelling {
 
   report(problem) {
     const waiting = this.unsent().length;
-    this.desk.parts.count.textContent = `${this.count.toLocaleString()} labelled`;
-    this.desk.parts.sync.textContent = problem ? `${problem} ${waiting} kept in this browser.` : waiting ? "Saving…" : "All saved";
+    this.screen.parts.count.textContent = `${this.count.toLocaleString()} labelled`;
+    this.screen.parts.sync.textContent = problem ? `${problem} ${waiting} kept in this browser.` : waiting ? "Saving…" : "All saved";
   }
 
   async sync() {
@@ -125,9 +125,9 @@ class Labelling {
     this.syncing = true;
     clearTimeout(this.timer);
     try {
-      const have = [this.desk.card, ...this.queue].filter(Boolean).map(({ id }) => id).slice(0, 200);
+      const have = [this.screen.card, ...this.queue].filter(Boolean).map(({ id }) => id).slice(0, 200);
       const answers = this.unsent().slice(0, BATCH).map(({ answer }) => answer);
-      await this.receive(await api("work", { person: this.desk.scheme.person, answers, have }));
+      await this.receive(await api("work", { person: this.screen.scheme.person, answers, have }));
       this.problem = null;
     } catch (error) {
       this.problem = error.status ? `${error.message}` : "No connection; retrying.";
@@ -135,24 +135,24 @@ class Labelling {
     this.syncing = false;
     this.report(this.problem);
     // An idle person's leases must run out, so only an empty screen asks again by itself.
-    const wait = this.problem ? RETRY_MS : this.unsent().length ? 0 : this.desk.card ? null : POLL_MS;
+    const wait = this.problem ? RETRY_MS : this.unsent().length ? 0 : this.screen.card ? null : POLL_MS;
     if (wait !== null) this.timer = setTimeout(() => this.sync(), wait);
   }
 
   async receive({ saved, refused, held, cards, status, versions }) {
     for (const key of saved) this.outbox.remove(key);
     for (const [key, reason] of Object.entries(refused)) this.outbox.refuse(key, reason);
-    if (String(versions) !== String(this.desk.scheme.versions)) {
-      await this.desk.brief();
-      this.desk.say("The guidelines or the genres have changed (Alt+G).");
+    if (String(versions) !== String(this.screen.scheme.versions)) {
+      await this.screen.loadSetup();
+      this.screen.say("The guidelines or the genres have changed (Alt+G).");
     }
     const toCorrect = this.outbox.entries().filter((entry) => entry.refused).map((entry) => ({ ...entry.card, refused: entry.refused }));
     const kept = this.queue.filter((card) => card.draft || held.includes(card.id));
     const all = [...toCorrect, ...kept, ...cards.filter(({ id }) => !this.answered.has(id))];
-    this.queue = all.filter((card, index) => card.id !== this.desk.card?.id && all.findIndex(({ id }) => id === card.id) === index);
+    this.queue = all.filter((card, index) => card.id !== this.screen.card?.id && all.findIndex(({ id }) => id === card.id) === index);
     this.status = status;
-    this.desk.preload(this.queue);
-    if (!this.desk.card) this.next();
+    this.screen.preload(this.queue);
+    if (!this.screen.card) this.next();
   }
 }
 

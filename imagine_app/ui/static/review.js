@@ -1,6 +1,6 @@
 // The review screen: everyone's answers side by side, settled by keyboard.
 
-import { Desk } from "./desk.js";
+import { BookScreen } from "./screen.js";
 import { api, make, tags } from "./dom.js";
 
 const QUEUES = {
@@ -19,23 +19,23 @@ class Reviewing {
     const open = (queue) => () => ((this.queue = queue), (this.passed = []), this.load({ refresh: true }));
     const actions = {
       save: () => this.rule(),
-      skip: () => this.leave(() => this.passed.push(this.desk.card.id)),
+      skip: () => this.leave(() => this.passed.push(this.screen.card.id)),
       undo: () => this.history.length && this.load({ book: this.history.pop() }),
-      gold: () => this.desk.pressed("gold", !this.desk.pressed("gold")),
-      names: () => (localStorage.setItem("imagine:hide-names", this.desk.pressed("names", !this.desk.pressed("names"))), this.drawVotes()),
+      gold: () => this.screen.pressed("gold", !this.screen.pressed("gold")),
+      names: () => (localStorage.setItem("imagine:hide-names", this.screen.pressed("names", !this.screen.pressed("names"))), this.drawVotes()),
       disputed: open("disputed"),
       doubted: open("doubted"),
       other: () => open(this.queue === "disputed" ? "doubted" : "disputed")(),
       ...Object.fromEntries(digits.map((digit) => [`take${digit}`, () => this.take(this.case?.answers[digit - 1])])),
     };
     const altKeys = { KeyO: "gold", KeyH: "names", KeyQ: "other", ...Object.fromEntries(digits.map((digit) => [`Digit${digit}`, `take${digit}`])) };
-    this.desk = new Desk(root, actions, altKeys);
-    this.desk.pressed("names", localStorage.getItem("imagine:hide-names") === "true");
+    this.screen = new BookScreen(root, actions, altKeys);
+    this.screen.pressed("names", localStorage.getItem("imagine:hide-names") === "true");
   }
 
   async start() {
-    await this.desk.brief();
-    this.desk.button("save").disabled = !this.desk.scheme.may_rule;
+    await this.screen.loadSetup();
+    this.screen.button("save").disabled = !this.screen.scheme.may_rule;
     await this.load({ refresh: true, book: Number(new URLSearchParams(location.search).get("book")) || null });
   }
 
@@ -43,17 +43,17 @@ class Reviewing {
     try {
       const { waiting, case: found } = await api("review/next", { queue: this.queue, passed: this.passed, ...request });
       for (const [queue, [name]] of Object.entries(QUEUES)) {
-        this.desk.button(queue).textContent = `${name} (${waiting[queue].toLocaleString()})`;
-        this.desk.pressed(queue, queue === this.queue);
+        this.screen.button(queue).textContent = `${name} (${waiting[queue].toLocaleString()})`;
+        this.screen.pressed(queue, queue === this.queue);
       }
       this.case = found;
-      this.desk.say(found?.doubt ?? "");
-      if (!found) return this.desk.showEmpty("Nothing to settle", this.passed.length ? "You have passed on the rest. Open the queue again to see them." : QUEUES[this.queue][1]);
-      this.desk.show(found.book, { category: found.final.category, genres: ids(found.final.genres) });
-      this.desk.pressed("gold", found.book.gold);
+      this.screen.say(found?.doubt ?? "");
+      if (!found) return this.screen.showEmpty("Nothing to settle", this.passed.length ? "You have passed on the rest. Open the queue again to see them." : QUEUES[this.queue][1]);
+      this.screen.show(found.book, { category: found.final.category, genres: ids(found.final.genres) });
+      this.screen.pressed("gold", found.book.gold);
       this.drawVotes();
     } catch (error) {
-      this.desk.say(error.message);
+      this.screen.say(error.message);
     }
   }
 
@@ -61,38 +61,38 @@ class Reviewing {
     if (!this.case) return;
     const { answers, final } = this.case;
     const votes = answers.map((answer, index) => {
-      const name = this.desk.pressed("names") ? `Annotator ${index + 1}` : answer.name;
+      const name = this.screen.pressed("names") ? `Annotator ${index + 1}` : answer.name;
       const remarks = [answer.kind === "refer" && "No genre fits.", answer.bad_cover && "Cover says nothing.", answer.bad_text && "Blurb says nothing.", answer.note];
       const head = make("div", { className: "spread" }, make("b", {}, name), index < 9 && make("kbd", {}, `Alt+${index + 1}`));
       return make("div", { className: "card vote", onclick: () => this.take(answer) }, head, tags(answer.names, answer.category), make("small", { className: "muted" }, remarks.filter(Boolean).join(" ")));
     });
     const source = final.label_source === "consensus" ? `Consensus, ${Math.round(100 * final.confidence)}% sure` : `Final (${final.label_source})`;
-    const standing = final.genres && make("div", { className: "card vote standing", onclick: () => this.take(final) }, make("b", {}, source), tags(final.names, final.category));
-    this.desk.parts.votes.replaceChildren(...votes, standing || "");
+    const finalCard = final.genres && make("div", { className: "card vote final", onclick: () => this.take(final) }, make("b", {}, source), tags(final.names, final.category));
+    this.screen.parts.votes.replaceChildren(...votes, finalCard || "");
   }
 
   take(answer) {
-    if (answer?.genres) this.desk.picker.set({ category: answer.category, genres: ids(answer.genres) });
+    if (answer?.genres) this.screen.picker.set({ category: answer.category, genres: ids(answer.genres) });
   }
 
   // One step at a time, so that a second Enter never rules on a book that the reviewer has not seen.
   async leave(step) {
-    if (!this.desk.card || this.busy) return;
+    if (!this.screen.card || this.busy) return;
     this.busy = true;
     try {
       await step();
-      this.history.push(this.desk.card.id);
+      this.history.push(this.screen.card.id);
       await this.load();
     } catch (error) {
-      this.desk.say(`Not saved: ${error.message}`);
+      this.screen.say(`Not saved: ${error.message}`);
     }
     this.busy = false;
   }
 
   rule() {
-    const { picker, parts, card } = this.desk;
-    if (picker.missing) return this.desk.say(picker.missing);
-    this.leave(() => api("review/ruling", { book: card.id, category: picker.category, genres: picker.genres, note: parts.note.value, gold: this.desk.pressed("gold") }));
+    const { picker, parts, card } = this.screen;
+    if (picker.missing) return this.screen.say(picker.missing);
+    this.leave(() => api("review/ruling", { book: card.id, category: picker.category, genres: picker.genres, note: parts.note.value, gold: this.screen.pressed("gold") }));
   }
 }
 

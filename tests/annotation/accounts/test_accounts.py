@@ -1,22 +1,21 @@
 import pytest
 from sqlalchemy import select
 
-from annotation.accounts import people as accounts
-from annotation.accounts import sessions
+from annotation.accounts import people, sessions
 from annotation.errors import NotFoundError, NotSignedInError, ThrottledError
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from annotation.store import schema
 from imagine.errors import InputError
 from tests.support.team import PASSWORD, add_person, rows
 
 
 def test_the_setup_link_makes_one_admin_once(store):
-    first, second = accounts.setup_link(store), accounts.setup_link(store)
-    assert sessions.signed_in(store, accounts.redeem(store, first, PASSWORD, "Root")).role == "admin"
+    first, second = people.setup_link(store), people.setup_link(store)
+    assert sessions.signed_in(store, people.redeem(store, first, PASSWORD, "Root")).role == "admin"
     for link in (first, second):
         with pytest.raises(NotFoundError):
-            accounts.redeem(store, link, PASSWORD, "Other")
-    assert accounts.setup_link(store) is None
+            people.redeem(store, link, PASSWORD, "Other")
+    assert people.setup_link(store) is None
 
 
 def test_a_session_outlasts_a_restart_and_ends_with_sign_out(store, database):
@@ -38,9 +37,9 @@ def test_no_secret_is_stored_in_the_clear(store):
 
 def test_links_and_sessions_do_not_stand_in_for_each_other(store):
     _, secret = add_person(store, "Ann")
-    assert sessions.signed_in(store, accounts.reset_link(store, "Ann")) is None
+    assert sessions.signed_in(store, people.reset_link(store, "Ann")) is None
     with pytest.raises(NotFoundError):
-        accounts.redeem(store, secret, PASSWORD)
+        people.redeem(store, secret, PASSWORD)
 
 
 def test_failures_are_throttled_without_locking_the_person_out_elsewhere(store):
@@ -54,7 +53,7 @@ def test_failures_are_throttled_without_locking_the_person_out_elsewhere(store):
 
 
 def test_an_invited_person_has_no_password(store):
-    accounts.invite(store, "Ann", "admin")
+    people.invite(store, "Ann", "admin")
     for password in ("", "decoy"):
         with pytest.raises(NotSignedInError):
             sessions.sign_in(store, "Ann", password, "here")
@@ -62,19 +61,19 @@ def test_an_invited_person_has_no_password(store):
 
 def test_a_reset_ends_old_sessions_and_a_short_password_keeps_the_link(store):
     _, old = add_person(store, "Ann")
-    link = accounts.reset_link(store, "Ann")
+    link = people.reset_link(store, "Ann")
     with pytest.raises(InputError, match="10"):
-        accounts.redeem(store, link, "short")
-    accounts.redeem(store, link, "another long password")
+        people.redeem(store, link, "short")
+    people.redeem(store, link, "another long password")
     assert sessions.signed_in(store, old) is None
 
 
 def test_deactivation_is_immediate_but_spares_the_last_admin(store):
     add_person(store, "Root", "admin")
     _, secret = add_person(store, "Ann")
-    accounts.set_active(store, "Ann", False)
+    people.set_active(store, "Ann", False)
     assert sessions.signed_in(store, secret) is None
     with pytest.raises(NotSignedInError):
         sessions.sign_in(store, "Ann", PASSWORD, "here")
     with pytest.raises(InputError, match="only admin"):
-        accounts.set_role(store, "Root", "annotator")
+        people.set_role(store, "Root", "annotator")

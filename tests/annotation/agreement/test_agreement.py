@@ -85,7 +85,7 @@ def test_a_revision_after_seeing_others_is_not_blind(store):
     before = Study(store)
     assert before.books_behind("people", 0, 1)[1] == [2]
     assert before.books_behind("confused", *before.report["confused"][0]["places"])[1] == [2]
-    exposure.saw(store, reviewer, [2])
+    exposure.record(store, reviewer, [2])
     hand_in(store, reviewer, answer(2, "arts"))
     assert Study(store).report["alpha"] == before.report["alpha"] < 1
     hand_in(store, other, answer(2, "teen"))
@@ -98,7 +98,7 @@ def test_accuracy_on_gold(store):
     review.rule(
         store,
         add_person(store, "Rev", "reviewer")[0],
-        review.Verdict(book=1, category="fiction", genres=["teen"], gold=True),
+        review.Ruling(book=1, category="fiction", genres=["teen"], gold=True),
     )
     [person] = add_people(store, 1)
     hand_in(store, person, answer(*held(store, person), "teen", "arts"))

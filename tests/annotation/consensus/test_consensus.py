@@ -58,7 +58,7 @@ def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(store):
     hand_in(store, person, answer(1, kind="skip"))
     assert labels() == [("history", "imported", False)]
     review.rule(
-        store, add_person(store, "Rev", "reviewer")[0], review.Verdict(book=1, category="fiction", genres=["humor"])
+        store, add_person(store, "Rev", "reviewer")[0], review.Ruling(book=1, category="fiction", genres=["humor"])
     )
     hand_in(store, person, answer(1, "teen"))
     assert labels() == [("humor", "ruling", False)]

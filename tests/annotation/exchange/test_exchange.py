@@ -14,7 +14,7 @@ from annotation.exchange.backup import back_up, restore
 from annotation.exchange.exporting import export
 from annotation.exchange.importing import import_books
 from annotation.labelling import review
-from annotation.projects.scheme import open_store
+from annotation.scheme import open_store
 from annotation.store import schema
 from imagine import Book
 from imagine.books.book_file import BookFile
@@ -50,7 +50,7 @@ def worked(store):
             answer(4, "humor"),
             answer(5, kind="refer"),
         )
-    review.rule(store, reviewer, review.Verdict(book=2, category="fiction", genres=["mystery"], gold=True))
+    review.rule(store, reviewer, review.Ruling(book=2, category="fiction", genres=["mystery"], gold=True))
     return store
 
 

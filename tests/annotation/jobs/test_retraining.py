@@ -6,11 +6,11 @@ import psutil
 import pytest
 from sqlalchemy import select
 
+from annotation import scheme
 from annotation.errors import ThrottledError
 from annotation.jobs import candidate, runner, scoring
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling import review
-from annotation.projects import scheme
 from annotation.store import schema
 from imagine import Book, load_model
 from imagine.books.samples import example_books, sample_books

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from annotation.books import catalogue
-from annotation.labelling import desk, review
+from annotation.labelling import review, screen
 from annotation.store import schema
 from tests.support.team import add_books, add_people, add_person, answer, configure, hand_in, held, label_all, rows
 
@@ -39,12 +39,12 @@ def test_an_empty_queue_tells_leased_from_done_and_a_late_answer_is_kept(store):
     configure(store, answers_per_book=1)
     slow, quick, third = add_people(store, 3)
     assert held(store, slow) == [1]
-    assert desk.sync(store, quick.id, [])["status"] == "waiting"
+    assert screen.sync(store, quick.id, [])["status"] == "waiting"
     expire(store)
     hand_in(store, quick, answer(*held(store, quick), "romance"))
     hand_in(store, slow, answer(1, "history"))
     assert len(rows(store, select(schema.answer))) == 2
-    assert desk.sync(store, third.id, [])["status"] == "done"
+    assert screen.sync(store, third.id, [])["status"] == "done"
 
 
 def test_a_repeated_save_is_stored_once_and_an_edit_is_a_revision(store):
@@ -57,7 +57,7 @@ def test_a_repeated_save_is_stored_once_and_an_edit_is_a_revision(store):
         ("romance", 4.5, True),
         ("history|teen", 0, False),
     ]
-    assert [card["answer"]["genres"] for card in desk.my_labels(store, person.id, "boo")["cards"]] == [
+    assert [card["answer"]["genres"] for card in screen.my_labels(store, person.id, "boo")["cards"]] == [
         ["history", "teen"]
     ]
 
@@ -77,7 +77,7 @@ def test_a_bad_answer_is_refused_and_the_next_one_is_saved(sqlite_store, bad, re
     add_books(sqlite_store, 2)
     [person] = add_people(sqlite_store, 1)
     good = answer(*held(sqlite_store, person, 1), "romance")
-    reply = desk.sync(sqlite_store, person.id, [bad, good])
+    reply = screen.sync(sqlite_store, person.id, [bad, good])
     assert reason in reply["refused"][bad["key"]]
     assert reply["saved"] == [good["key"]]
 
@@ -86,9 +86,9 @@ def test_gold_is_mixed_in_unseen_outside_n_and_never_to_its_ruler(store):
     add_books(store, 3)
     configure(store, gold_share=1)
     (reviewer, _), [annotator] = add_person(store, "Rev", "reviewer"), add_people(store, 1)
-    review.rule(store, reviewer, review.Verdict(book=2, category="fiction", genres=["romance"], gold=True))
+    review.rule(store, reviewer, review.Ruling(book=2, category="fiction", genres=["romance"], gold=True))
     assert held(store, reviewer) == [1, 3]
-    cards = desk.sync(store, annotator.id, [])["cards"]
+    cards = screen.sync(store, annotator.id, [])["cards"]
     assert sorted(card["id"] for card in cards) == [1, 2, 3]
     assert "romance" not in str(cards) and "gold" not in str(cards)
     hand_in(store, annotator, answer(2, "romance"))
@@ -102,9 +102,9 @@ def test_suggestions_are_off_by_default_and_recorded_when_shown(store):
             schema.suggestion.insert().values(book_id=1, model="m", category="fiction", genres="teen", usefulness=0)
         )
     blind, helped = add_people(store, 2)
-    assert desk.sync(store, blind.id, [])["cards"][0]["suggestion"] is None
+    assert screen.sync(store, blind.id, [])["cards"][0]["suggestion"] is None
     configure(store, suggestion_share=1)
-    assert desk.sync(store, helped.id, [])["cards"][0]["suggestion"]["genres"] == ["teen"]
+    assert screen.sync(store, helped.id, [])["cards"][0]["suggestion"]["genres"] == ["teen"]
     for person in (blind, helped):
         hand_in(store, person, answer(1, "teen"))
     flags = select(schema.answer.c.suggestion_shown, schema.answer.c.blind).order_by(schema.answer.c.id)
@@ -131,7 +131,7 @@ def test_the_counts_stay_true_through_any_sequence_of_events(store):
             )
         else:
             person_id, book = rng.choice(sorted(seen))
-            desk.sync(store, person_id, [answer(book, "teen", kind=rng.choice(["label", "skip", "refer"]))], ahead=0)
+            screen.sync(store, person_id, [answer(book, "teen", kind=rng.choice(["label", "skip", "refer"]))], ahead=0)
     states = rows(store, select(schema.assignment.c.book_id, schema.assignment.c.state))
     for book in rows(store, select(schema.book)):
         own = Counter(state for book_id, state in states if book_id == book.id)

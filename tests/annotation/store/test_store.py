@@ -9,11 +9,11 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError
 
+from annotation import scheme
 from annotation.accounts import sessions
 from annotation.books.catalogue import book_history
 from annotation.errors import StoreError
 from annotation.exchange.exporting import export
-from annotation.projects import scheme
 from annotation.store import Store, schema
 from imagine.errors import InputError
 from tests.support.team import PASSWORD, add_books, add_people, answer, hand_in, held, rows

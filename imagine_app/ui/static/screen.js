@@ -3,7 +3,7 @@
 import { api, make } from "./dom.js";
 import { Picker } from "./picker.js";
 
-export class Desk {
+export class BookScreen {
   #covers = new Map();
 
   // `actions` are by name; `altKeys` give an action's name for a key's code.
@@ -28,7 +28,7 @@ export class Desk {
     });
   }
 
-  async brief() {
+  async loadSetup() {
     this.scheme = await api("scheme");
     const { taxonomy, guidelines } = this.scheme;
     this.picker.setTaxonomy(taxonomy);

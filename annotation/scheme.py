@@ -29,7 +29,7 @@ _LATEST = {
 }
 
 
-class Scheme(NamedTuple):
+class AnnotationScheme(NamedTuple):
     taxonomy_id: int
     taxonomy_text: str
     guideline_id: int
@@ -50,8 +50,8 @@ def open_store(url: str | None = None, folder: Path | None = None) -> Store:
     return store
 
 
-def current_scheme(db: Connection) -> Scheme:
-    return Scheme(*db.execute(_LATEST[schema.taxonomy]).one(), *db.execute(_LATEST[schema.guideline]).one())
+def current_scheme(db: Connection) -> AnnotationScheme:
+    return AnnotationScheme(*db.execute(_LATEST[schema.taxonomy]).one(), *db.execute(_LATEST[schema.guideline]).one())
 
 
 def current_taxonomy(db: Connection) -> Taxonomy:

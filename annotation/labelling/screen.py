@@ -7,12 +7,12 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from annotation.accounts.permissions import Person
-from annotation.books.catalogue import PAGE, card_of, matching
-from annotation.labelling.answers import STANDING, Submission, save
-from annotation.labelling.queue import AHEAD, lease, status_of_empty_queue
+from annotation.books.catalogue import PAGE, display_fields, search_conditions
+from annotation.labelling.answers import ANSWERED, Submission, save
+from annotation.labelling.queue import LEASES_PER_PERSON, lease, status_of_empty_queue
 from annotation.projects.labels import genre_ids
-from annotation.projects.scheme import current_scheme
 from annotation.projects.settings import read_settings
+from annotation.scheme import current_scheme
 from annotation.store import Store, schema
 from annotation.store.schema import answer, assignment, book, suggestion
 from imagine.errors import InputError, first_problem
@@ -23,12 +23,16 @@ _CARDS = (
     .where(assignment.c.person_id == bindparam("person"))
 )
 _CARDS_BY_ID = _CARDS.where(assignment.c.book_id.in_(bindparam("books", expanding=True)))
-_DONE = select(func.count()).where(assignment.c.person_id == bindparam("person"), assignment.c.state.in_(STANDING))
+_DONE = select(func.count()).where(assignment.c.person_id == bindparam("person"), assignment.c.state.in_(ANSWERED))
 _OWN = ("kind", "category", "genres", "note", "bad_cover", "bad_text")
 
 
 def sync(
-    store: Store, person_id: int, answers: Sequence[dict[str, Any]], have: Sequence[int] = (), ahead: int = AHEAD
+    store: Store,
+    person_id: int,
+    answers: Sequence[dict[str, Any]],
+    have: Sequence[int] = (),
+    ahead: int = LEASES_PER_PERSON,
 ) -> dict[str, Any]:
     """Save the answers in order, each on its own merits, then lease. Cards are sent only for books not in `have`."""
     saved, refused = [], {}
@@ -54,7 +58,7 @@ def sync(
         }
 
 
-def briefing(store: Store, person: Person) -> dict[str, Any]:
+def setup(store: Store, person: Person) -> dict[str, Any]:
     """What a screen needs before its first book. `namespace` keeps apart what browsers store for different people and stores."""
     with store.read() as db:
         scheme, joined = (
@@ -72,7 +76,7 @@ def briefing(store: Store, person: Person) -> dict[str, Any]:
 
 
 def my_labels(store: Store, person_id: int, search: str = "", page: int = 0) -> dict[str, Any]:
-    """The person's own standing answers and skips, newest first."""
+    """The person's own current answers and skips, newest first."""
     query = (
         _CARDS.add_columns(*(answer.c[name] for name in _OWN))
         .join(answer, answer.c.id == assignment.c.answer_id)
@@ -80,7 +84,7 @@ def my_labels(store: Store, person_id: int, search: str = "", page: int = 0) -> 
     )
     with store.read() as db:
         rows = db.execute(
-            query.where(*matching(db, search)).offset(page * PAGE).limit(PAGE + 1), {"person": person_id}
+            query.where(*search_conditions(db, search)).offset(page * PAGE).limit(PAGE + 1), {"person": person_id}
         ).all()
     cards = [
         _card(row) | {"answer": {name: getattr(row, name) for name in _OWN} | {"genres": genre_ids(row.genres)}}
@@ -102,4 +106,4 @@ def _card(row: Row[Any]) -> dict[str, Any]:
         if row.suggested_genres
         else None
     )
-    return card_of(row) | {"suggestion": suggested}
+    return display_fields(row) | {"suggestion": suggested}

@@ -14,13 +14,13 @@ _CHUNK = 500  # small enough that the rows are freed before the garbage collecto
 
 
 @dataclass(frozen=True)
-class Ballots:
+class StoredVotes:
     votes: Votes  # items are book ids, annotators are person ids
     created: np.ndarray
     seconds: np.ndarray
 
     @classmethod
-    def read(cls, db: Connection, taxonomy: Taxonomy, which: Literal["standing", "blind", "suggested"]) -> "Ballots":
+    def read(cls, db: Connection, taxonomy: Taxonomy, which: Literal["current", "blind", "suggested"]) -> "StoredVotes":
         """Gold checks and withdrawn answers are never among them."""
         pointer = assignment.c.blind_answer_id if which == "blind" else assignment.c.answer_id
         query = (

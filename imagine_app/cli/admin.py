@@ -32,10 +32,11 @@ def users(context: click.Context) -> None:
 @users.command("list")
 def list_() -> None:
     """Everyone, with their role."""
-    from annotation.accounts.people import list_people, standing
+    from annotation.accounts.people import account_status, list_people
 
     print_table(
-        ("name", "role", "status"), ((person.name, person.role, standing(person)) for person in list_people(store()))
+        ("name", "role", "status"),
+        ((person.name, person.role, account_status(person)) for person in list_people(store())),
     )
 
 
@@ -45,9 +46,9 @@ def list_() -> None:
 @url_option
 def invite(name: str, role: str, url: str) -> None:
     """Print a one-time link with which NAME chooses a password."""
-    from annotation.accounts import people as accounts
+    from annotation.accounts import people
 
-    click.echo(join_link(url, accounts.invite(store(), name, role)))
+    click.echo(join_link(url, people.invite(store(), name, role)))
 
 
 @users.command()
@@ -55,9 +56,9 @@ def invite(name: str, role: str, url: str) -> None:
 @url_option
 def reset(name: str, url: str) -> None:
     """Print a one-time link with which NAME chooses a new password."""
-    from annotation.accounts import people as accounts
+    from annotation.accounts import people
 
-    click.echo(join_link(url, accounts.reset_link(store(), name)))
+    click.echo(join_link(url, people.reset_link(store(), name)))
 
 
 @users.command()
@@ -65,9 +66,9 @@ def reset(name: str, url: str) -> None:
 @click.argument("role", type=click.Choice(ROLES))
 def role(name: str, role: str) -> None:
     """Give NAME another role."""
-    from annotation.accounts import people as accounts
+    from annotation.accounts import people
 
-    accounts.set_role(store(), name, role)
+    people.set_role(store(), name, role)
 
 
 @users.command()
@@ -75,9 +76,9 @@ def role(name: str, role: str) -> None:
 @click.option("--undo", is_flag=True, help="Reactivate.")
 def deactivate(name: str, undo: bool) -> None:
     """Sign NAME out and keep them out. Their answers stay."""
-    from annotation.accounts import people as accounts
+    from annotation.accounts import people
 
-    accounts.set_active(store(), name, undo)
+    people.set_active(store(), name, undo)
 
 
 @click.command(cls=Command)
