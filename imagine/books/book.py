@@ -1,13 +1,15 @@
-"""The record that everything passes around."""
+"""The Book record, and the key that editions of one work share."""
 
 import hashlib
-import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
+from imagine.books.audience import parse_audience
+from imagine.books.languages import parse_language
+from imagine.books.text import plain_text, storable
 from imagine.errors import TooLargeError
 
 Cover = str | PathLike[str] | bytes
@@ -16,19 +18,6 @@ MAX_BLURB_CHARS = 50_000
 MAX_FIELD_CHARS = 2_000
 MAX_AUTHORS = 200
 NOTHING_TO_READ = "Give at least one of a cover, a title, a blurb, an author or a publisher."
-
-_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]{0,1000})?/?>")
-_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    """Text without the control characters that databases, XML and spreadsheets refuse."""
-    return _UNSTORABLE.sub(" ", text).strip()
-
-
-def plain_text(text: str) -> str:
-    """Text without HTML tags or entities, on one line."""
-    return " ".join(html.unescape(_TAG.sub(" ", text)).split())
 
 
 def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
@@ -42,6 +31,7 @@ class Book:
     """Whatever is known of a book. `cover` is the path of an image file, or its bytes.
 
     `category`, `genres` and `subgenres` are labels, which prediction never reads. It does respect `known_category`.
+    `language` and `audience` may be given in any usual spelling or code; one that is not known is an InputError.
     """
 
     id: str = ""
@@ -59,19 +49,23 @@ class Book:
     subgenres: Sequence[str] | None = None  # nodes of the third level; None where that level was not labelled
 
     def __post_init__(self) -> None:
-        tidy: dict[str, Any] = {
+        cleaned: dict[str, Any] = {
             name: _checked(name, getattr(self, name))
             for name in ("id", "title", "publisher", "isbn", "language", "known_category", "audience", "category")
         }
-        tidy["blurb"] = _checked("blurb", self.blurb, MAX_BLURB_CHARS)
-        tidy["cover"] = self.cover or None
+        cleaned["blurb"] = _checked("blurb", self.blurb, MAX_BLURB_CHARS)
+        cleaned["language"], cleaned["audience"] = (
+            parse_language(cleaned["language"]),
+            parse_audience(cleaned["audience"]),
+        )
+        cleaned["cover"] = self.cover or None
         for name in ("authors", "genres") + ("subgenres",) * (self.subgenres is not None):
             values = getattr(self, name) or ()
             values = [values] if isinstance(values, str) else values
             if len(values) > MAX_AUTHORS:
                 raise TooLargeError(f"There are {len(values):,} {name}; the limit is {MAX_AUTHORS}.")
-            tidy[name] = tuple(dict.fromkeys(filter(None, (_checked(name[:-1], v) for v in values))))
-        for name, value in tidy.items():
+            cleaned[name] = tuple(dict.fromkeys(filter(None, (_checked(name[:-1], v) for v in values))))
+        for name, value in cleaned.items():
             object.__setattr__(self, name, value)
 
     @property

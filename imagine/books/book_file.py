@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import Protocol
 from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException
@@ -23,7 +24,6 @@ from imagine.books.rows import Row, to_row
 from imagine.books.tables import Numbered, Table
 from imagine.errors import InputError, TooLargeError
 from imagine.files import not_utf8, read_text
-from imagine.taxonomies.taxonomy import Taxonomy
 
 MAX_JSON_BYTES = 2**28  # a .json file is read whole; JSON Lines has no limit
 MAX_ZIPPED_TABLE_BYTES = 2**29
@@ -170,7 +170,13 @@ class BookFile:
         return path
 
 
-def labelled_books(source: BookFile, taxonomy: Taxonomy) -> tuple[list[Book], list[str]]:
+class LabelChecker(Protocol):
+    """What `labelled_books` needs of a taxonomy."""
+
+    def labelled(self, book: Book) -> Book: ...
+
+
+def labelled_books(source: BookFile, taxonomy: LabelChecker) -> tuple[list[Book], list[str]]:
     """The books with valid labels, and a line for each row that is left out or lost its cover."""
     books, problems = [], []
     for row in source:

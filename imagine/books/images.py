@@ -1,7 +1,9 @@
 """Image files as people have them -> upright 8-bit RGB covers."""
 
 import io
+import threading
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,14 @@ from imagine.errors import InputError, TooLargeError
 
 MAX_COVER_BYTES = 25 * 2**20
 MAX_COVER_PIXELS = 64_000_000
+MAX_ASPECT_RATIO = 20
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
 SUFFIXES = frozenset(".jpg .jpeg .png .webp .avif .heic .heif .gif .tif .tiff .bmp".split())
 MODEL_SIDE = 512
+
+_LARGE_PIXELS = 2_000_000  # larger images are decoded one at a time in the whole process, to bound its memory
+_HUGE_PIXELS = 16_000_000  # larger ones are reduced before their colours are converted
+_large_decoding = threading.Lock()
 
 register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
@@ -44,17 +51,39 @@ def open_cover(cover: Cover, side: int = MODEL_SIDE) -> Image.Image:
         image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
         if image.width * image.height > MAX_COVER_PIXELS:
             raise too_large
-        image.draft(None, (side, side))
-        ImageOps.exif_transpose(image, in_place=True)
-        image = _to_rgb(image)
+        if max(image.size) > MAX_ASPECT_RATIO * min(image.size):
+            raise InputError(
+                f"The cover is {image.width} x {image.height} pixels; one side may be at most {MAX_ASPECT_RATIO} times the other."
+            )
+        with _large_decoding if image.width * image.height > _LARGE_PIXELS else nullcontext():
+            try:
+                return _decoded(image, side)
+            finally:
+                image.close()  # frees the pixels, also where a traceback keeps the image
+                del image  # and the decoder's own buffers
     except Image.DecompressionBombError as error:
         raise too_large from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(
             "The cover is not a readable image. Use JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP."
         ) from error
+
+
+def _decoded(image: Image.Image, side: int) -> Image.Image:
+    image.draft(None, (side, side))
+    ImageOps.exif_transpose(image, in_place=True)
+    image = _reduced_rgb(image) if image.width * image.height > _HUGE_PIXELS else _to_rgb(image)
     image.thumbnail((side, side))
     return image
+
+
+def _reduced_rgb(image: Image.Image) -> Image.Image:
+    """Half the width and height, converted strip by strip so that no second copy of full size is made."""
+    reduced = Image.new("RGB", ((image.width + 1) // 2, (image.height + 1) // 2))
+    for top in range(0, image.height, 128):
+        strip = image.crop((0, top, image.width, min(top + 128, image.height)))
+        reduced.paste(_to_rgb(strip).reduce(2), (0, top // 2))
+    return reduced
 
 
 def encode_image(image: Image.Image, kind: str = "JPEG") -> bytes:

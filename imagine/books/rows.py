@@ -10,8 +10,10 @@ from typing import Any
 
 from stdnum import isbn as isbn_rules
 
+from imagine.books.audience import parse_audience
 from imagine.books.book import NOTHING_TO_READ, Book, Cover
 from imagine.books.images import encode_image, open_cover
+from imagine.books.languages import parse_language
 from imagine.errors import InputError
 
 Record = Mapping[str, Any]
@@ -74,9 +76,17 @@ def split_authors(value: Any) -> list[str]:
     return names
 
 
+def _parsed(parse: Callable[[str], str], value: Any, warnings: list[str]) -> str:
+    try:
+        return parse("; ".join(cell_list(value))[:200])
+    except InputError as error:
+        warnings.append(str(error))
+        return ""
+
+
 def to_row(number: int, record: Record, find_cover: FindCover) -> Row:
     """`record` has the native field names."""
-    stand_in = Book(id=str(number))
+    stand_in, warnings = Book(id=str(number)), list[str]()
     try:
         own_id = cell_text(record.get("id"))
         stand_in = Book(id=own_id or str(number))
@@ -92,31 +102,49 @@ def to_row(number: int, record: Record, find_cover: FindCover) -> Row:
             category=cell_text(record.get("category")),
             genres=cell_list(record.get("genres")),
             subgenres=None if record.get("subgenres") is None else cell_list(record["subgenres"]),
-            language=cell_text(record.get("language")),
+            language=_parsed(parse_language, record.get("language"), warnings),
             known_category=cell_text(record.get("known_category")),
-            audience=cell_text(record.get("audience")),
+            audience=_parsed(parse_audience, record.get("audience"), warnings),
         )
-        stated, warning = record.get("cover"), ""
+        stated = record.get("cover")
         try:
             cover = stated if isinstance(stated, bytes) else find_cover(cell_text(stated), [own_id, book.isbn])
         except InputError as error:
-            cover, warning = None, str(error)
+            cover = None
+            warnings.append(str(error))
         extras = {name: record[name] for name in ("answers", "label_source") if record.get(name)}
         return Row(
-            number, replace(book, cover=cover) if cover else book, warning=warning, numbered=not own_id, extras=extras
+            number,
+            replace(book, cover=cover) if cover else book,
+            warning=" ".join(warnings),
+            numbered=not own_id,
+            extras=extras,
         )
     except InputError as error:
         return Row(number, stand_in, error=str(error))
 
 
-def typed_book(cover: Cover | None, title: str, blurb: str, authors: Sequence[str], publisher: str) -> Book:
-    """One book from a form or a command line. Someone is waiting for it, so whatever is wrong is an error."""
+def typed_book(
+    cover: Cover | None,
+    title: str,
+    blurb: str,
+    authors: Sequence[str],
+    publisher: str,
+    *,
+    language: str = "",
+    known_category: str = "",
+    audience: str = "",
+) -> Book:
+    """One book from a form or a command line. What would be a warning in a file is an error here."""
     book = Book(
         cover=cover,
         title=title,
         blurb=blurb,
         authors=[name for text in authors for name in split_authors(text)],
         publisher=publisher,
+        language=language,
+        known_category=known_category,
+        audience=audience,
     )
     if cover is not None:  # decoded only here: a phone's photo takes longer than the model
         return replace(book, cover=encode_image(open_cover(cover), "BMP"))

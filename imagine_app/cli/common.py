@@ -1,7 +1,10 @@
 """What the commands share."""
 
+import codecs
 import gc
+import io
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,11 +28,21 @@ covers_option = click.option(
 )
 
 
+def _json_escape(error: UnicodeError) -> tuple[str, int]:
+    """Writes the characters that the console's encoding lacks as JSON escapes."""
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
 class Command(click.Command):
     """Reports what a user can cure as one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(50_000)  # at the default, loading the libraries sets off many needless collections
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            codecs.register_error("json_escape", _json_escape)
+            sys.stdout.reconfigure(errors="json_escape")
         try:
             return super().invoke(ctx)
         except ImagineError as error:
@@ -64,8 +77,10 @@ def note(*lines: str) -> None:
         click.echo(line, err=True)
 
 
-def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=1, ensure_ascii=False))
+def print_json(value: Any, indent: int | None = 1) -> None:
+    """JSON is UTF-8, so on a console with another encoding it is kept to ASCII. With no `indent`, it is one line."""
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "ascii").name == "utf-8"
+    click.echo(json.dumps(value, indent=indent, ensure_ascii=not is_utf8))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

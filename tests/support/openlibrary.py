@@ -9,6 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from imagine.books.samples import example_books
 
 FOUND, MISSING, LIMITED, SLOW = "9780000000002", "9780000000019", "9780000000026", "9780000000033"
+MERGED = "9780000000040"  # its records redirect to others, and its first author fails
+
+
+def redirect(location):
+    return 200, {"type": {"key": "/type/redirect"}, "location": location}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -34,6 +39,18 @@ class Handler(BaseHTTPRequestHandler):
                     "authors": [{"author": {"key": "/authors/OL1A"}}],
                 },
             ),
+            f"/isbn/{MERGED}.json": redirect("/books/OL2M"),
+            "/books/OL2M.json": (
+                200,
+                {
+                    "title": "Merged",
+                    "works": [{"key": "/works/OL2W"}],
+                    "authors": [{"key": "/authors/OL3A"}, {"key": "/authors/OL2A"}],
+                },
+            ),
+            "/works/OL2W.json": redirect("/works/OL1W"),
+            "/authors/OL2A.json": redirect("/authors/OL1A"),
+            "/authors/OL3A.json": (500, {}),
             "/authors/OL1A.json": (200, {"name": "A. Cook"}),
             "/b/id/7-L.jpg?default=false": (200, book.cover),
         }

@@ -57,3 +57,15 @@ def test_limits():
     for side in (9000, 20_000):
         with pytest.raises(TooLargeError, match="megapixels"):
             open_cover(saved(Image.new("1", (side, side)), "PNG"))
+
+
+@pytest.mark.parametrize("size", [(1, 1100), (1100, 1), (30, 601)])
+def test_a_strip_is_no_cover(size):
+    with pytest.raises(InputError, match="at most 20 times"):
+        open_cover(saved(Image.new("L", size), "PNG"))
+
+
+def test_a_huge_image_gives_the_same_cover_as_a_small_one():
+    huge = UPRIGHT.convert("P", palette=Image.Palette.ADAPTIVE).resize((3401, 5101))
+    cover = open_cover(saved(huge, "PNG", compress_level=1), side=60)
+    assert np.abs(np.asarray(cover, int) - np.asarray(UPRIGHT)).mean() < 2

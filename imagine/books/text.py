@@ -1,0 +1,23 @@
+"""Cleaning the text that files and forms give."""
+
+import html
+import re
+import unicodedata
+
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]{0,1000})?/?>")
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Text without the control characters that databases, XML and spreadsheets refuse."""
+    return _UNSTORABLE.sub(" ", text).strip()
+
+
+def plain_text(text: str) -> str:
+    """Text without HTML tags or entities, on one line."""
+    return " ".join(html.unescape(_TAG.sub(" ", text)).split())
+
+
+def name_key(name: str) -> str:
+    """A header or a term without letter case, accents, spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold().replace("ł", "l"))))
