@@ -25,6 +25,8 @@ _HUGE_PIXELS = 16_000_000  # larger ones are reduced before their colours are co
 _large_decoding = threading.Lock()
 
 register_heif_opener()
+# glibc keeps freed blocks of up to 32 MB for the thread that used them, and gives larger ones back to the system.
+Image.core.set_block_size(128 * 2**20)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # our own limit is lower
 
 
