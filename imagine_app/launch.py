@@ -1,30 +1,21 @@
-"""Starting the server: the port first, so that a taken one is told at once, and the model in the background."""
+"""Starting the server: the port first, so that a port in use is reported at once, and the model in the background."""
 
-import inspect
 import os
 import signal
 import socket
 import sys
 from contextlib import suppress
-from tempfile import TemporaryDirectory
-from typing import Any
-from unittest.mock import patch
 
 from imagine.errors import InputError
 from imagine_app.links import join_link
+from imagine_app.scratch import scratch_folder
 
-
-def _import_gradio() -> None:
-    """Each import of Gradio rebuilds its components' type stubs, slowly, unless their source files are hidden."""
-    find = inspect.getfile
-
-    def file_of(thing: Any) -> str:
-        if type(thing).__module__ == "gradio.component_meta":
-            raise OSError
-        return find(thing)
-
-    with patch("inspect.getfile", file_of):
-        import gradio  # noqa: F401
+LIBRARY_SETTINGS = {
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    "GRADIO_ANALYTICS_MAX_EVENTS": "1",  # or Gradio summarises up to 10,000 earlier calls after each one
+    "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(2**31),
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
 
 
 def launch(host: str, port: int, public_url: str = "") -> None:
@@ -36,9 +27,10 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         reason = str(error.strerror).partition(" (")[0]
         raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another with --port or --host.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, TemporaryDirectory(prefix="imagine-") as uploads:
-        os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1")
-        _import_gradio()
+    with listener, scratch_folder():
+        from imagine_app.uploads import upload_folder
+
+        os.environ.update(LIBRARY_SETTINGS, GRADIO_TEMP_DIR=str(upload_folder()))
         import uvicorn
 
         from annotation.accounts.people import setup_link
@@ -57,10 +49,8 @@ def launch(host: str, port: int, public_url: str = "") -> None:
                 flush=True,
             )
         sys.setswitchinterval(0.001)  # a request need not wait 5 ms at each step for a thread that loads or predicts
-        services.start()
         config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75, timeout_graceful_shutdown=2)
-        signal.signal(
-            signal.SIGTERM, lambda *_: sys.exit(0)
-        )  # uvicorn passes the signal on, and the uploads must be deleted
-        with suppress(KeyboardInterrupt):
+        # uvicorn passes the signal on; exiting normally deletes the scratch folder
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        with services.running(), suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])

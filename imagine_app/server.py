@@ -9,17 +9,17 @@ from fastapi import FastAPI
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 
-from imagine_app.api import downloads, predict, sign_in, work
+from imagine.books.images import MAX_COVER_BYTES
+from imagine.files import read_text
+from imagine_app.api import downloads, predict, sign_in, uploads, work
 from imagine_app.api.errors import handle_errors
-from imagine_app.api.security import MAX_IMPORT_BYTES, SecurityMiddleware
+from imagine_app.api.security import SecurityMiddleware
 from imagine_app.services import Services
 from imagine_app.ui.pages import build_site
-from imagine_app.ui.pages.look import THEME
+from imagine_app.ui.pages.theme import THEME
 from imagine_app.ui.rendering import STATIC
 
-warnings.filterwarnings("ignore", "SSR mode is not supported")  # Gradio says so even when it is turned off
-
-ROUTERS = (predict.router, sign_in.router, work.router, downloads.router)
+ROUTERS = (predict.router, sign_in.router, work.router, downloads.router, uploads.router)
 
 
 def create_app(services: Services) -> FastAPI:
@@ -35,6 +35,8 @@ def create_app(services: Services) -> FastAPI:
         "/ui/plotly", GZipMiddleware(StaticFiles(directory=str(files("plotly") / "package_data")), compresslevel=1)
     )
     app.mount("/ui", StaticFiles(directory=STATIC))
+    warnings.filterwarnings("ignore", "SSR mode is not supported")  # Gradio says so even when it is turned off
+    styles = "".join(f'<link rel="stylesheet" href="ui/{sheet.name}">' for sheet in sorted(STATIC.glob("*.css"))[::-1])
     return gr.mount_gradio_app(
         app,
         build_site(services),
@@ -42,13 +44,11 @@ def create_app(services: Services) -> FastAPI:
         theme=THEME,
         root_path=services.public_url or None,
         favicon_path=str(STATIC / "icon.svg"),
-        head="".join(
-            f'<link rel="stylesheet" href="ui/{sheet.name}">' for sheet in sorted(STATIC.glob("*.css"), reverse=True)
-        ),
+        head=f"{styles}<script>{read_text(STATIC / 'page.js')}</script>",
         footer_links=[],
         run_history=False,
         show_error=False,
-        max_file_size=MAX_IMPORT_BYTES,
+        max_file_size=MAX_COVER_BYTES,
         ssr_mode=False,
         enable_monitoring=False,
         pwa=False,

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.accounts.sessions import signed_in
+from imagine_app.budgets import Client
 from imagine_app.services import Services
 
 COOKIE = "imagine_session"
@@ -34,6 +36,14 @@ async def services_of(request: Request) -> Services:
 
 
 Shared = Annotated[Services, Depends(services_of)]
+
+
+async def client_of(request: Request, services: Shared) -> Client:
+    person = await run_in_threadpool(person_of, services, request.cookies) if COOKIE in request.cookies else None
+    return Client.of(person, request.client.host if request.client else "")
+
+
+Caller = Annotated[Client, Depends(client_of)]
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,17 @@ from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import JSONResponse
 
 from imagine.books.rows import typed_book
-from imagine_app.api.access import PUBLIC, Shared
+from imagine_app.api.access import PUBLIC, Caller, Shared
+from imagine_app.api.errors import public_message
 
 router = APIRouter(prefix="/api", dependencies=PUBLIC)
 Text = Annotated[str, Form()]
 
 
 @router.post("/predict")
-def predict(
+async def predict(
     services: Shared,
+    client: Caller,
     cover: UploadFile | None = None,
     title: Text = "",
     blurb: Text = "",
@@ -28,14 +30,11 @@ def predict(
         book = typed_book(image, title, blurb, authors or (), publisher)
         return services.model().score_one(book).predictions()[0]
 
-    return services.in_turn(answer)
+    return await services.queues["book"].run(client, answer)
 
 
 @router.get("/health")
 async def health(services: Shared) -> JSONResponse:
     """200 once predictions can be served."""
-    return (
-        JSONResponse({"error": services.model_problem}, 503)
-        if services.model_problem
-        else JSONResponse({"status": "ok"})
-    )
+    problem = services.models.problem
+    return JSONResponse({"error": public_message(problem)}, 503) if problem else JSONResponse({"status": "ok"})

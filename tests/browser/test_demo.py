@@ -10,11 +10,12 @@ from playwright.sync_api import expect
 from imagine.books.images import encode_image, open_cover
 from imagine.books.samples import example_books
 from imagine.recipes.catalogue import recipes
-from tests.support.browser import click_point, open_page
-from tests.support.openlibrary import FOUND, MISSING, mock_open_library
+from tests.support.browser import choose_file, click_point, held_requests, open_page
+from tests.support.openlibrary import FOUND, MISSING, Handler, mock_open_library
 from tests.support.server import Server, wait_for
 
 CRIME = example_books()[1]
+BARE = "9780000000118"  # its record has only a title
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_a_cover_and_a_blurb_give_genres_and_a_route(page, app, model):
     expect(page.locator(".node.lit")).to_have_attribute("data-branch", model.predict([CRIME])[0]["branch"])
     expect(page.locator(".verdict q")).to_contain_text("MIDNIGHT")
     expect(page.locator("#answer .plot").first.locator(".point path")).to_have_count(8)
-    assert [path for path in app.scratch.glob("imagine-*/**/*") if path.is_file()] == []
+    assert [path for path in app.scratch.glob("imagine-*/uploads/**/*") if path.is_file()] == []
 
 
 def test_the_examples_show_the_gate_at_work(page):
@@ -67,38 +68,149 @@ def test_bad_input_gets_a_plain_message(page):
     expect(page.get_by_text("not a readable image")).to_be_visible()
 
 
-def test_filling_in_from_an_isbn(page):
+def look_up(page, isbn):
+    page.get_by_role("textbox", name="ISBN").fill(isbn)
+    page.get_by_role("button", name="Look up").click()
+
+
+def test_an_isbn_look_up_keeps_what_the_user_gave(page, monkeypatch):
+    def reply(handler, usual=Handler.do_GET):
+        if BARE not in handler.path:
+            return usual(handler)
+        handler.wfile.write(b'HTTP/1.0 200 OK\r\n\r\n{"title": "A bare record"}')
+
+    monkeypatch.setattr(Handler, "do_GET", reply)
+    page.get_by_label("Blurb").fill("My own blurb.")
     page.get_by_role("button", name="Fill in from an ISBN").click()
-    page.get_by_role("textbox", name="ISBN").fill(MISSING)
-    page.get_by_role("button", name="Look up").click()
-    expect(page.get_by_text("has no book")).to_be_visible()
-    page.get_by_role("textbox", name="ISBN").fill(FOUND)
-    page.get_by_role("button", name="Look up").click()
+    look_up(page, MISSING)
+    expect(page.locator("#looked-up")).to_contain_text("has no book")
+    expect(page.locator(".error:visible")).to_have_count(0)
+    look_up(page, BARE)
+    expect(page.locator("#looked-up")).to_contain_text("no blurb for it, so yours stays")
+    expect(page.get_by_label("Blurb")).to_have_value("My own blurb.")
+    look_up(page, FOUND)
     expect(page.get_by_label("Authors")).to_have_value("A. Cook")
+    expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
+    look_up(page, BARE)  # the other book's blurb and cover must not pass for this one's
+    expect(page.get_by_label("Blurb")).to_have_value("")
+    expect(page.locator("#cover img")).to_have_count(0)
+
+
+def test_a_lost_connection_keeps_the_form_and_the_answer(page):
+    page.get_by_role("button", name=CRIME.id).click()
+    expect(page.locator(".typography")).to_be_visible()
+    page.get_by_label("Publisher").fill("My own press")
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.get_by_text("Connection to the server was lost")).to_be_visible()
+    with page.expect_navigation():
+        page.context.set_offline(False)
+    expect(page.get_by_label("Publisher")).to_have_value("My own press")
+    expect(page.get_by_label("Blurb")).to_have_value(CRIME.blurb)
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator("#answer")).to_contain_text("MIDNIGHT")
+    page.reload()
+    expect(page.locator("#answer")).to_contain_text("MIDNIGHT")
+    page.get_by_role("button", name="Clear", exact=True).last.click()
+    expect(page.get_by_label("Blurb")).to_have_value("")
+    page.reload()
+    expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+    expect(page.locator("#cover img, .answered")).to_have_count(0)
+
+
+def test_a_press_during_the_covers_upload_waits_for_it(page):
+    with held_requests(page, "**/gradio_api/upload?*") as first_request:
+        upload(page, "cover.jpg", CRIME.cover, "image/jpeg")
+        first_request()
+        page.get_by_role("button", name="Find the genres").dblclick()
+        expect(page.locator("body.waiting-for-upload")).to_be_attached()
+    expect(page.locator("#answer")).to_contain_text("MIDNIGHT")
     expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
 
 
-def test_a_table_comes_back_with_predictions(page):
+def test_an_answer_never_stands_beside_another_book(page):
+    page.get_by_role("button", name=CRIME.id).click()
+    expect(page.locator(".typography")).to_be_visible()
+    page.get_by_label("Title", exact=True).fill("Another book")
+    expect(page.locator(".answered, .typography:visible")).to_have_count(0)
+    with held_requests(page, "**/queue/join*") as first_request:
+        page.get_by_role("button", name="Find the genres").click()
+        first_request()
+        page.get_by_label("Title", exact=True).fill("A third book")
+        page.evaluate("""new MutationObserver(() => (window.arrived ||= !!document.querySelector(".answered")))
+            .observe(document.body, {childList: true, subtree: true})""")
+    page.wait_for_function("window.arrived")
+    expect(page.locator(".answered")).to_have_count(0)
+    page.get_by_role("button", name=CRIME.id).click()
+    expect(page.locator("#answer")).to_contain_text("MIDNIGHT")
+    page.get_by_role("button", name="Remove Image").click()
+    expect(page.locator(".answered")).to_have_count(0)
+    upload(page, "cover.jpg", example_books()[2].cover, "image/jpeg")
+    expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
+
+
+def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app):
+    rows = f'id;title;blurb\n1;=A1;"{CRIME.blurb}"\n2;;\n3;Paperback, good condition;\n'
+    table = (rows + "".join(f"{n};Emma {n};\n" for n in range(4, 18))).encode()
+    run, result = page.get_by_role("button", name="Classify the table"), page.locator("#table-result")
     page.get_by_role("tab", name="A table of books").click()
-    table = {
-        "name": "books.csv",
-        "mimeType": "text/csv",
-        "buffer": f'id;title;blurb\n1;=A1;"{CRIME.blurb}"\n2;;\n'.encode(),
-    }
-    page.get_by_role("tabpanel").locator("input[type=file]").first.set_input_files(table)
-    expect(page.get_by_label("books.csv")).to_be_visible()
-    page.get_by_role("button", name="Classify the table").click()
-    expect(page.locator("#table-result")).to_contain_text("Row 3")
+    choose_file(page, "Table", "books.pdf", b"%PDF")
+    for _ in range(2):
+        run.click()
+        expect(result).to_contain_text("books.pdf is not a known kind")
+    with held_requests(page, "**/api/uploads?*") as first_request:
+        box = choose_file(page, "Table", "books.csv", table, wait=False)
+        first_request()
+        run.click()
+    expect(result).to_contain_text("Row 3")
+    expect(result).to_contain_text("The first 15 of 17 books")
+    expect(result.locator("tr", has_text="Paperback").locator(".uncertain")).to_be_visible()
     with page.expect_download() as download:
-        page.locator('a[download="predictions.csv"]').last.click()
+        result.get_by_role("link", name="Download").click()
     assert re.search("1,'=A1,.*Mystery", download.value.path().read_text())
 
+    page.reload()
+    page.get_by_role("tab", name="A table of books").click()
+    expect(box).to_contain_text("books.csv")
+    page.get_by_role("radio", name="JSON Lines").check()
+    run.click()
+    expect(result.get_by_role("link", name="Download")).to_have_attribute("download", "predictions.jsonl")
+    box.get_by_role("button", name="Remove").click()
+    expect(result).to_contain_text("Classify up to")
+    wait_for(lambda: not list(app.scratch.glob("imagine-*/uploads/*/books.*")))
 
-def test_nothing_overflows_a_phone(browser, app):
+
+def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_again(page, app, tmp_path):
+    page.get_by_role("tab", name="A table of books").click()
+    with (large := tmp_path / "large.csv").open("wb") as file:
+        file.truncate(101 * 2**20)
+    page.get_by_label("Table", exact=True).set_input_files(large)
+    expect(page.locator(".upload.failed")).to_contain_text("limit of 100 MB")
+    choose_file(page, "Table", "lost.csv", b"title\nEmma\n")
+    [path] = app.scratch.glob("imagine-*/uploads/*/lost.csv")
+    app.client().delete(f"/api/uploads/{path.parent.name}")
+    with page.expect_response("**/api/uploads?name=lost.csv"):
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    page.get_by_role("button", name="Classify the table").click()
+    expect(page.locator("#table-result")).to_contain_text("1 of 1")
+
+
+def test_a_phone_shows_the_answer_and_nothing_overflows(browser, app):
     page = open_page(browser, app.url, size=(390, 800))
     page.get_by_role("button", name="Cookbook").click()
-    expect(page.locator(".route")).to_be_visible()
+    expect(page.locator(".verdict h2")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.context.close()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_primary_buttons_stay_readable_under_the_pointer(browser, app, scheme):
+    for path, name in (("", "Find the genres"), ("sign-in", "Sign in")):
+        page = open_page(browser, app.url, path, color_scheme=scheme)
+        (button := page.get_by_role("button", name=name)).hover()
+        expect(button).to_have_css("background-color", "rgb(74, 74, 192)")
+        expect(button).to_have_css("color", "rgb(255, 255, 255)")
+        page.context.close()
 
 
 def test_the_inspector_goes_from_a_chart_to_a_book_to_a_what_if(page):

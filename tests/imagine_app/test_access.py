@@ -1,13 +1,11 @@
 """Every route, page and Gradio handler, as each role and as nobody. The expected table is written out here on purpose."""
 
-import json
-import uuid
-
 import pytest
 from sqlalchemy import select
 
 from annotation.store import schema
 from imagine_app.server import ROUTERS
+from tests.support.handlers import call_handler, handlers_of, start_call
 from tests.support.team import PASSWORD, add_person, rows
 
 ANYONE = {"nobody", "annotator", "reviewer", "researcher", "admin"}
@@ -16,12 +14,25 @@ MEMBERS, LABELLERS, READERS = (
     {"annotator", "reviewer", "admin"},
     {"reviewer", "researcher", "admin"},
 )
+# Who may use each route, and the status that they get for a request with no body, about book 99 or the key "none".
 ROUTES = {
-    **dict.fromkeys(["/api/predict", "/api/health", "/sign-in", "/sign-out", "/join"], ANYONE),
-    **dict.fromkeys(["/api/scheme", "/api/covers/{book}"], MEMBERS),
-    **dict.fromkeys(["/api/work", "/api/my-labels"], LABELLERS),
-    **dict.fromkeys(["/api/review/next", "/api/export", "/api/models/{version}"], READERS),
-    "/api/review/ruling": {"reviewer", "admin"},
+    "POST /api/predict": (ANYONE, 400),
+    "GET /api/health": (ANYONE, 200),
+    "GET /sign-in": (ANYONE, 200),
+    "POST /sign-in": (ANYONE, 401),
+    "POST /sign-out": (ANYONE, 303),
+    **dict.fromkeys(["GET /join", "POST /join"], (ANYONE, 404)),
+    **dict.fromkeys(["GET /api/uploads", "POST /api/uploads", "POST /gradio_api/upload"], (ANYONE, 422)),
+    **dict.fromkeys(["PUT /api/uploads/{key}", "GET /api/uploads/{key}/result"], (ANYONE, 404)),
+    "DELETE /api/uploads/{key}": (ANYONE, 200),
+    "GET /api/scheme": (MEMBERS, 200),
+    "GET /api/covers/{book}": (MEMBERS, 404),
+    "POST /api/work": (LABELLERS, 422),
+    "GET /api/my-labels": (LABELLERS, 200),
+    "POST /api/review/next": (READERS, 422),
+    "GET /api/export": (READERS, 200),
+    "GET /api/models/{version}": (READERS, 404),
+    "POST /api/review/ruling": ({"reviewer", "admin"}, 422),
 }
 PAGES = {
     "": ANYONE,
@@ -31,49 +42,34 @@ PAGES = {
 }
 ADMINS_HANDLERS = "books_import books_add_samples books_preview models_act team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
 HANDLERS = {"demo_send": LABELLERS, **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"})}
+# What a handler's panel sends with a click.
+CLICKS = {"team_manage": {"name": "no such person"}}
 
 
-def call_handler(client, dependency, data=None, event=None):
-    session = uuid.uuid4().hex
-    body = {
-        "fn_index": dependency["id"],
-        "data": data or dependency["defaults"],
-        "event_data": event,
-        "session_hash": session,
-    }
-    client.post("/gradio_api/queue/join", json=body).raise_for_status()
-    with client.stream("GET", "/gradio_api/queue/data", params={"session_hash": session}) as stream:
-        messages = (json.loads(line[5:]) for line in stream.iter_lines() if line.startswith("data:"))
-        return next(message["output"] for message in messages if message["msg"] == "process_completed")
-
-
-def refused(output):
-    return any(words in str(output.get("error")) for words in ("Sign in to do this", "This needs the role"))
+def outcome(output):
+    """An error that names the input's fault, such as an empty form, shows that the handler ran."""
+    if "data" in output:
+        return "ran"
+    if output.get("title") != "That did not work":
+        return f"crashed: {output}"
+    return "refused" if output["error"].startswith(("Sign in to do this", "This needs the role")) else "ran"
 
 
 @pytest.fixture(scope="module")
 def handlers(app):
-    config = app.client().get("/config").json()
-    values = {component["id"]: component["props"].get("value") for component in config["components"]}
-    return {
-        dependency["api_name"]: dependency | {"defaults": [values[key] for key in dependency["inputs"]]}
-        for dependency in config["dependencies"]
-        if dependency["backend_fn"]
-    }
+    return handlers_of(app)
 
 
 @pytest.mark.parametrize("role", sorted(ANYONE))
 def test_every_route_and_page(app, role):
-    routes = [(method, route.path) for router in ROUTERS for route in router.routes for method in route.methods]
-    assert {path for _, path in routes} == set(ROUTES)
-    assert set(app.client().get("/api/openapi.json").json()["paths"]) <= set(ROUTES)
-    for method, path in routes:
+    routes = {f"{method} {route.path}" for router in ROUTERS for route in router.routes for method in route.methods}
+    assert routes == set(ROUTES)
+    assert set(app.client().get("/api/openapi.json").json()["paths"]) <= {route.split()[1] for route in ROUTES}
+    for route, (allowed, status) in ROUTES.items():
+        method, path = route.format(book=99, version="none", key="none").split()
         client = app.client(None if path in {"/sign-in", "/sign-out"} else app.secrets[role])
-        status = client.request(method, path.format(book=99, version="none")).status_code
-        assert (status not in {401, 403} or (method, path) == ("POST", "/sign-in")) == (role in ROUTES[path]), (
-            method,
-            path,
-        )
+        expected = status if role in allowed else 401 if role == "nobody" else 403
+        assert client.request(method, path).status_code == expected, route
     assert set(app.client().get("/config").json()["page"]) == set(PAGES)
     for page, allowed in PAGES.items():
         assert app.client(app.secrets[role]).get(f"/{page}").status_code == (
@@ -84,22 +80,36 @@ def test_every_route_and_page(app, role):
 @pytest.mark.parametrize("role", sorted(ANYONE))
 def test_every_gradio_handler(app, handlers, role):
     assert set(HANDLERS) <= set(handlers) and len(handlers) > 35
-    for name, dependency in handlers.items():
+    client, found, expected = app.client(app.secrets[role]), {}, {}
+    for name, handler in handlers.items():
         page = name.partition("_")[0].replace("demo", "")
         allowed = ANYONE if name.endswith("_menu") else HANDLERS.get(name, PAGES[page])
-        assert refused(call_handler(app.client(app.secrets[role]), dependency)) == (role not in allowed), name
+        found[name] = outcome(call_handler(client, handler, event=CLICKS.get(name)))
+        expected[name] = "ran" if role in allowed else "refused"
+    assert found == expected
+
+
+def test_a_handler_cannot_be_called_past_the_queue(app):
+    for path in ("call", "call/v2", "run", "api"):
+        assert app.client().post(f"/gradio_api/{path}/demo_menu", json={"data": []}).status_code == 404
 
 
 @pytest.mark.parametrize("role", ["nobody", "annotator"])
 def test_the_stores_books_stay_closed(app, handlers, role):
     client = app.client(app.secrets[role])
+    inspect = handlers["inspector_inspect"]
     for source in ("store", "held-out"):
-        assert call_handler(client, handlers["inspector_inspect"], [source, "", "", None, None]).get("data") is None
+        assert outcome(call_handler(client, inspect, [source, *inspect["defaults"][1:]])) == "refused"
     cover = next((app.home / "covers").glob("*/*.jpg"))
-    for path in ("/api/covers/1", f"/gradio_api/file={cover}", f"/gradio_api/file={app.home}/labels.db"):
-        assert client.get(path).status_code in {401, 403, 404}
+    assert app.client(app.secrets["researcher"]).get("/api/covers/1").status_code == 200
+    assert client.get("/api/covers/1").status_code == (401 if role == "nobody" else 404)
+    for path in (cover, app.home / "labels.db"):
+        assert client.get(f"/gradio_api/file={path}").status_code == 403
     stolen = {"path": str(cover), "meta": {"_type": "gradio.FileData"}}
-    assert "data:image" not in str(call_handler(client, handlers["demo_take_cover"], [stolen]))
+    assert start_call(client, handlers["demo_take_cover"], [stolen]).status_code == 400
+    assert (
+        "no longer on the server" in call_handler(client, handlers["demo_take_cover"], [{"path": str(cover)}])["error"]
+    )
     assert cover.exists() and "Prejudice" not in client.get("/config").text
 
 

@@ -1,10 +1,7 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.books.samples import example_books
-from imagine_app.services import MAX_WAITING
 
 BOOK = example_books()[2]
 
@@ -37,16 +34,6 @@ def test_bad_input_gets_a_plain_message(app, request_, status, message):
 def test_a_body_without_a_stated_length_is_cut_off(app):
     response = app.client(app.secrets["admin"]).post("/api/work", content=(bytes(2**20) for _ in range(5)))
     assert response.status_code == 413
-
-
-def test_a_burst_is_queued_or_turned_away(app):
-    with app.client() as client, ThreadPoolExecutor(2 * MAX_WAITING) as pool:
-        statuses = list(
-            pool.map(
-                lambda _: client.post("/api/predict", files={"cover": BOOK.cover}).status_code, range(2 * MAX_WAITING)
-            )
-        )
-    assert set(statuses) == {200, 429}
 
 
 def test_a_port_in_use_is_one_line(app, cli):

@@ -10,12 +10,13 @@ from imagine_app.api.access import COOKIE
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("IMAGINE_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+_PATIENCE = 1000 * int(os.environ.get("IMAGINE_TEST_PATIENCE", 120))  # seconds that a test waits for a page
 _FLAGS = ["--disable-gpu", "--disable-quic", "--use-fake-device-for-media-stream"]
 
 
 @contextmanager
 def chromium():
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         yield browser
@@ -28,12 +29,37 @@ def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
     if secret:
         context.add_cookies([{"name": COOKIE, "value": secret, "url": url}])
     page = context.new_page()
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(_PATIENCE)
     page.faults = []
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("request", lambda sent: sent.url.startswith((url, "data:", "blob:")) or page.faults.append(sent.url))
     page.goto(f"{url}/{path}")
     return page
+
+
+def choose_file(page, field, name, data, wait=True):
+    """Uploads `data` in the visible field labelled "Table" or "Covers"."""
+    box = page.locator(".upload:visible", has=page.get_by_label(field, exact=True))
+    box.locator("input").set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": data})
+    if wait:
+        expect(box).to_have_class("upload uploaded")
+    return box
+
+
+@contextmanager
+def held_requests(page, pattern):
+    """The page's matching POST requests wait for the end of the block. Gives a function that waits for the first."""
+    held = []
+    page.route(pattern, lambda route: held.append(route) if route.request.method == "POST" else route.continue_())
+
+    def first():
+        while not held:
+            page.wait_for_timeout(50)
+
+    yield first
+    for route in held:
+        route.continue_()
+    page.unroute(pattern)
 
 
 def shown_book(page, other_than=None):

@@ -48,8 +48,10 @@ class Server:
         wait_for(lambda: self.health() == 200, 900)  # the first run downloads the encoders
         return self
 
-    def client(self, secret=None):
-        return httpx.Client(base_url=self.url, cookies={COOKIE: secret} if secret else {}, timeout=120)
+    def client(self, secret=None, address=None):
+        """With an `address`, the client is a visitor from there, as a proxy on this machine would report one."""
+        cookies, headers = {COOKIE: secret} if secret else {}, {"X-Forwarded-For": address} if address else {}
+        return httpx.Client(base_url=self.url, cookies=cookies, headers=headers, timeout=120, verify=False)
 
     def kill(self):
         self.process.kill()

@@ -17,15 +17,16 @@ _BUILDERS = {
     "inspector": inspector.build,
     "team": team.build,
 }
-_KEEP_FILES = (60, 900)  # seconds: how often to look for uploads and results that were left behind, and their age
 
 
 def build_site(services: Services) -> gr.Blocks:
-    site = gr.Blocks(title="IMAGINE", analytics_enabled=False, delete_cache=_KEEP_FILES, fill_width=True)
+    site = gr.Blocks(title="IMAGINE", analytics_enabled=False, fill_width=True)
     for path in filter(None, _BUILDERS):
         site.route(PAGES[path][0], path, show_in_navbar=False)
     with site:  # once for all pages: Gradio builds a whole app at the end of each such block
         for path, build in _BUILDERS.items():
             site.current_page = path
             build(Page(site, services, path))
-    return site.queue(max_size=200, api_open=False)
+    # Calls wait in the work queues, which have budgets. Gradio's own queue has room to start them all at once.
+    site.max_threads = 2 * sum(queue.budget.total for queue in services.queues.values()) + 1
+    return site.queue(max_size=site.max_threads, api_open=False)

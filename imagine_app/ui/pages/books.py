@@ -1,6 +1,5 @@
 """The store's books: progress, the browser, import and export."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -9,12 +8,12 @@ from annotation.accounts.permissions import Permission
 from annotation.books import catalogue
 from annotation.consensus import final
 from annotation.exchange.exporting import SUFFIXES
-from annotation.exchange.importing import Report, import_books, import_samples
+from annotation.exchange.importing import import_books, import_samples
 from annotation.scheme import current_taxonomy
-from imagine.errors import InputError
 from imagine.progress import track
 from imagine_app.ui.pages.book_lists import book_details, book_list
-from imagine_app.ui.pages.page import Call, Page, consumed, panel, upload_fields, uploaded_books
+from imagine_app.ui.pages.page import Call, Page, panel
+from imagine_app.ui.pages.table_upload import upload_fields, upload_id, uploaded_books
 from imagine_app.ui.rendering import render
 
 
@@ -37,25 +36,23 @@ def _browse(call: Call, *filters: str | None) -> list[Any]:
     return [book_list(call, catalogue.Filter(search, status, category, genre), int(call.data.get("page", 0))), ""]
 
 
-def _preview(_: Call, table: str | None, covers: str | None) -> Any:
+def _preview(call: Call, table: str | None, covers: str | None) -> str:
+    if not (table or covers):
+        return render("books.html:import_help")
+    with uploaded_books(call, table, covers) as (source, _):
+        return render("books.html:preview", rows=source.preview(), mapping=source.mapping)
+
+
+def _import(call: Call, table: str | None, covers: str | None) -> Any:
+    """A finished import empties the fields, so a second press finds nothing to do and leaves the report."""
     if not (table or covers):
         return gr.skip()
-    try:
-        source = uploaded_books(table, covers)
-        return render("books.html:preview", rows=source.preview(), mapping=source.mapping)
-    except InputError as error:
-        return render("parts.html:notice", text=str(error), kind="problem")
-
-
-def _reported(report: Report) -> str:
-    return render("books.html:report", summary=str(report), problems=report.problems())
-
-
-def _import(call: Call, table: str | None, covers: str | None) -> list[Any]:
-    source = uploaded_books(table, covers)
-    with consumed(table, covers):
+    with uploaded_books(call, table, covers) as (source, _):
         rows = track(source, "Importing", sum(1 for _ in source))
-        return [_reported(import_books(call.services.store, rows, Path(source.path).name)), None, None]
+        report = import_books(call.services.store, rows, source.path.name)
+    for value in (table, covers):
+        call.services.uploads.remove(upload_id(value))
+    return [render("books.html:report", summary=str(report), problems=report.problems()), "", ""]
 
 
 def _add_samples(call: Call) -> None:
@@ -89,16 +86,29 @@ def build(page: Page) -> None:
         panel(render("books.html:exports", suffixes=SUFFIXES))
 
     filters = [search, status, category, genre]
+    previewed = page.on(
+        [table.input, covers.input],
+        _preview,
+        [table, covers],
+        [outcome],
+        may=Permission.MANAGE,
+        work_queue="preview",
+        shown_in=outcome,
+        trigger_mode="always_last",
+    )
+    ready = page.after_uploads([run.click], outcome)
+    ready.then(None, cancels=previewed)  # or a late preview would replace the report
     imported = page.on(
-        [run.click],
+        [],
         _import,
         [table, covers],
         [outcome, table, covers],
         may=Permission.MANAGE,
-        lane="import",
-        show_progress_on=[outcome],
+        work_queue="import",
+        after=[ready],
+        shown_in=outcome,
     )
-    sampled = page.on([samples.click], _add_samples, may=Permission.MANAGE)
+    sampled = page.on([samples.click], _add_samples, may=Permission.MANAGE, trigger_mode="once")
     changes = [imported, sampled]
     page.on([page.load], _overview, outputs=[progress, category, genre, samples], after=changes)
     page.on(
@@ -108,5 +118,4 @@ def build(page: Page) -> None:
         [listing, details],
         after=changes,
     )
-    page.on([table.upload, covers.upload], _preview, [table, covers], [outcome], may=Permission.MANAGE)
     page.only_for(Permission.MANAGE, importing)

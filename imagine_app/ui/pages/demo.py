@@ -1,16 +1,14 @@
-"""The demo: one book or a table of books in, genres out. It needs no sign-in and never touches the store."""
+"""Classify: one book or a table of books in, genres out. It needs no sign-in."""
 
 import base64
-import binascii
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from html import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import gradio as gr
-from gradio.processing_utils import save_file_to_cache
-from gradio.utils import get_upload_folder
 
 from annotation.accounts.permissions import Permission
 from annotation.exchange.importing import import_books
@@ -18,49 +16,46 @@ from annotation.labelling import exposure
 from imagine import Book
 from imagine.books import openlibrary
 from imagine.books.book import Cover
-from imagine.books.images import MODEL_SIDE, cover_bytes, encode_image, open_cover
+from imagine.books.images import MODEL_SIDE, encode_image, open_cover
 from imagine.books.rows import Row, typed_book
 from imagine.books.samples import example_books
 from imagine.errors import InputError
-from imagine_app.ui.inspections import MAX_UPLOADED_BOOKS
+from imagine_app.ui.pages import classify_table
 from imagine_app.ui.pages.answer import answer_of
-from imagine_app.ui.pages.page import Call, Page, consumed, panel, tell, upload_fields, uploaded_books
+from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.rendering import data_url, render
 
-_RAW: dict[str, Any] = {
-    "preprocess": False,
-    "postprocess": False,
-}  # Gradio neither decodes the cover nor writes it to disk
+# Gradio neither decodes the cover nor writes it to disk.
+_RAW: dict[str, Any] = {"preprocess": False, "postprocess": False}
+_IN_BACKGROUND: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
+_FIELDS = ("cover", "title", "blurb", "authors", "publisher")
+_PRIVACY = "Uploads are used only for the answer, and their files are deleted within minutes after you leave."
+
+CoverValue = dict[str, Any] | None  # of Gradio's image field
 
 
-def _held(cover: Cover) -> dict[str, Any]:
+def _cover_value(cover: Cover) -> CoverValue:
     """A cover as the browser holds it between requests: upright, small, and in a format that it can show."""
     return {"url": data_url(encode_image(open_cover(cover, MODEL_SIDE), "PNG"), "image/png"), "path": None}
 
 
-def _cover_of(value: dict[str, Any] | None) -> bytes | None:
-    """The bytes of a held cover, or of a fresh upload, which is deleted."""
+def _cover_of(value: CoverValue) -> bytes | None:
     if not value:
         return None
-    if (value.get("url") or "").startswith("data:"):
-        try:
-            return base64.b64decode(value["url"].partition(",")[2])
-        except binascii.Error as error:
-            raise InputError("The cover did not arrive whole. Upload it again.") from error
-    path = Path(value.get("path") or "").resolve()
-    if not (path.is_file() and path.is_relative_to(Path(get_upload_folder()).resolve())):
-        raise InputError("The cover is still uploading, or has gone. Try again.")
-    with consumed(str(path)):
-        return cover_bytes(path)
+    kind, _, data = str(value.get("url")).partition(",")
+    with suppress(ValueError):
+        if kind.startswith("data:"):
+            return base64.b64decode(data)
+    raise InputError("The cover has not arrived whole. Try again, or upload it again.")
 
 
-def _take_cover(_: Call, value: dict[str, Any] | None) -> dict[str, Any] | None:
-    try:
-        cover = _cover_of(value)
-        return None if cover is None else _held(cover)
-    except InputError as error:
-        gr.Warning(escape(str(error)), title="That cover cannot be used")
-        return None
+def _take_cover(call: Call, value: CoverValue) -> Any:
+    """Sends an uploaded cover back to the browser, and deletes its file."""
+    if not (value and value.get("path")):
+        return gr.skip()
+    with call.services.uploads.reading(Path(value["path"]).parent.name) as upload:
+        call.services.uploads.remove(upload.id)
+        return _cover_value(upload.path)
 
 
 def _book(cover: bytes | None, *fields: str | None) -> Book:
@@ -68,23 +63,23 @@ def _book(cover: bytes | None, *fields: str | None) -> Book:
     return typed_book(cover, title, blurb, [authors], publisher)
 
 
-def _form(book: Book) -> list[Any]:
-    return [_held(book.cover) if book.cover else None, book.title, book.blurb, "; ".join(book.authors), book.publisher]
+def _form_values(book: Book) -> list[Any]:
+    cover = _cover_value(book.cover) if book.cover else None
+    return [cover, book.title, book.blurb, "; ".join(book.authors), book.publisher]
 
 
-def _answer(call: Call, book: Book) -> str:
-    model = call.services.model()
-    return render("answer.html:answer", a=answer_of(book, model.score_one(book), model.bundle.manifest.figures))
+def _fingerprints(values: Sequence[Any]) -> list[int]:
+    return [hash(value.get("url") if isinstance(value, dict) else value or "") for value in values]
 
 
-def _classify(call: Call, value: dict[str, Any] | None, *fields: str | None) -> str:
-    try:
-        return _answer(call, _book(_cover_of(value), *fields))
-    except InputError as error:
-        return render("parts.html:notice", text=str(error), kind="problem")
+def _classify(call: Call, form_hash: str, value: CoverValue, *fields: str | None) -> str:
+    """The browser compares `form_hash` with its form, to drop an answer that is about another book."""
+    book, model = _book(_cover_of(value), *fields), call.services.model()
+    answer = answer_of(book, model.score_one(book), model.bundle.manifest.figures)
+    return render("classify.html:answered", a=answer, form_hash=form_hash)
 
 
-def _typography(_: Call, value: dict[str, Any] | None) -> str:
+def _typography(_: Call, value: CoverValue) -> str:
     from imagine.recipes.design_weights import weigh_words
 
     try:
@@ -95,44 +90,33 @@ def _typography(_: Call, value: dict[str, Any] | None) -> str:
 
 
 def _example(call: Call) -> list[Any]:
-    book = example_books()[int(call.data["example"])]
-    return [*_form(book), _answer(call, book)]
+    values = _form_values(example_books()[int(call.data.get("example", 0))])
+    return [*values, _fingerprints(values), ""]
 
 
-def _look_up(_: Call, isbn: str | None) -> list[Any]:
+def _look_up(_: Call, isbn: str | None, filled: list[int] | None, *values: Any) -> list[Any]:
+    """Where the record has nothing, the user's own entry stays, and one `filled` in for another book is emptied."""
     book = openlibrary.look_up(isbn or "")
     try:
-        return _form(book)
+        found = _form_values(book)
     except InputError:  # its cover is no image
-        return _form(replace(book, cover=None))
+        found = _form_values(replace(book, cover=None))
+    fields = zip(_FIELDS, found, values, _fingerprints(values), filled or [0] * len(found), strict=True)
+    kept = [name for name, new, old, now, before in fields if old and not new and now != before]
+    note = render("classify.html:looked_up", title=book.title, kept=kept)
+    updates = [
+        gr.skip() if name in kept or not (new or old) else new
+        for name, new, old in zip(_FIELDS, found, values, strict=True)
+    ]
+    return [*updates, _fingerprints(found), note]
 
 
-def _send(call: Call, value: dict[str, Any] | None, *fields: str | None) -> None:
+def _send(call: Call, value: CoverValue, *fields: str | None) -> None:
     cover = _cover_of(value)
     book = replace(_book(cover, *fields), cover=cover)  # the store keeps the file, not its decoded pixels
     report = import_books(call.services.store, [Row(1, book, numbered=True)], "demo", first_in_queue=True)
     exposure.record(call.services.store, call.person, [report.last_book])  # the sender has seen the model's answer
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
-
-
-def _classify_table(call: Call, table: str | None, covers: str | None, suffix: str) -> list[Any]:
-    from imagine.inference.tables import Tally, classify, write_predictions
-
-    problems: list[str] = []
-    with consumed(table, covers):
-        try:
-            source, tally = uploaded_books(table, covers), Tally(problems.append)
-            total, model = source.at_most(MAX_UPLOADED_BOOKS), call.services.model()
-            answers = list(classify(model.stream, model.taxonomy, source, total, tally))
-        except InputError as error:
-            return [render("parts.html:notice", text=str(error), kind="problem"), gr.File(visible=False), None, None]
-    with TemporaryDirectory() as folder:
-        write_predictions(out := Path(folder, f"predictions{suffix}"), answers)
-        cached = save_file_to_cache(out, get_upload_folder())
-    summary = render(
-        "classify.html:table_result", summary=str(tally), rows=[row for row, _ in answers[:15]], problems=problems
-    )
-    return [summary, gr.File(cached, visible=True), None, None]
 
 
 def _one_book(page: Page) -> None:
@@ -158,66 +142,73 @@ def _one_book(page: Page) -> None:
                 label="Blurb", lines=5, max_lines=10, placeholder="The description from the back of the book"
             )
             with gr.Row():
-                run = gr.Button("Find the genres", variant="primary", scale=3)
-                clear = gr.ClearButton(scale=1, min_width=80)
+                run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
+                clear = gr.Button("Clear", scale=1, min_width=80)
             send = gr.Button("Send to the labelling queue", visible=False, size="md")
             with gr.Accordion("Fill in from an ISBN", open=False):
                 isbn = gr.Textbox(
                     label="ISBN", info="Sent to Open Library when you press Look up.", max_lines=1, submit_btn="Look up"
                 )
+                looked_up = panel(elem_id="looked-up", min_height=20)
         with gr.Column(scale=7, min_width=300):
             answer = panel(render("classify.html:waiting"), elem_id="answer", min_height=120)
             typography = panel(elem_id="typography")
-    form = [cover, title, blurb, authors, publisher]
-    clear.add([*form, answer, typography, isbn])
-    page.on([cover.input], _take_cover, [cover], [cover], **_RAW)
-    typed = page.on(
-        [run.click, title.submit, authors.submit, publisher.submit],
+    form, filled = [cover, title, blurb, authors, publisher], gr.State()
+    page.keep_on_reload(**dict(zip(_FIELDS, form, strict=True)), isbn=isbn, answer=answer)
+
+    uploaded = cover.change(None, cover, js="(cover) => imagine.stopUnless(cover?.path)")
+    taken = page.on([], _take_cover, [cover], [cover], work_queue="cover", after=[uploaded], **_RAW, **_IN_BACKGROUND)
+    taken.failure(None, None, cover, js="() => [null]")
+    picked = page.on([examples.click], _example, [], [*form, filled, looked_up], **_RAW)
+    picked.success(None, js="() => document.getElementById('classify').click()")
+    page.on(
+        [],
         _classify,
-        form,
+        [answer, *form],
         [answer],
-        lane="book",
-        scroll_to_output=True,
+        work_queue="book",
+        after=[page.after_uploads([run.click, title.submit, authors.submit, publisher.submit], answer)],
+        shown_in=answer,
+        js="(_, ...form) => [imagine.hash(form), ...form]",
+        trigger_mode="always_last",
         **_RAW,
     )
-    picked = page.on([examples.click], _example, [], [*form, answer], lane="book", show_progress_on=[answer], **_RAW)
     page.on(
-        [], _typography, [cover], [typography], lane="explain", after=[typed, picked], show_progress="hidden", **_RAW
+        [answer.change],
+        _typography,
+        [cover],
+        [typography],
+        work_queue="explain",
+        js="(cover) => [document.querySelector('#answer .answered') && cover]",
+        **_RAW,
+        **_IN_BACKGROUND,
     )
-    page.on([isbn.submit], _look_up, [isbn], form, lane="isbn", **_RAW)
-    page.on([send.click], _send, form, may=Permission.LABEL, **_RAW)
+    found = page.on(
+        [],
+        _look_up,
+        [isbn, filled, *form],
+        [*form, filled, looked_up],
+        work_queue="isbn",
+        after=[page.after_uploads([isbn.submit])],
+        shown_in=looked_up,
+        **_RAW,
+    )
+    page.on(
+        [], _send, form, may=Permission.LABEL, after=[page.after_uploads([send.click])], trigger_mode="once", **_RAW
+    )
     page.only_for(Permission.LABEL, send)
 
-
-def _many_books(page: Page) -> None:
-    with gr.Row(elem_classes="columns"):
-        with gr.Column(scale=5, min_width=300):
-            table, covers = upload_fields()
-            suffix = gr.Radio(
-                [("CSV", ".csv"), ("JSON Lines", ".jsonl"), ("Parquet", ".parquet")], value=".csv", label="Results as"
-            )
-            run = gr.Button("Classify the table", variant="primary")
-        with gr.Column(scale=7, min_width=300):
-            result = gr.File(label="Predictions", visible=False, interactive=False)
-            summary = panel(
-                render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS), min_height=120, elem_id="table-result"
-            )
-    page.on(
-        [run.click],
-        _classify_table,
-        [table, covers, suffix],
-        [summary, result, table, covers],
-        lane="table",
-        show_progress_on=[summary],
-    )
+    waiting = json.dumps(render("classify.html:waiting"))
+    check = f"(answer, ...form) => imagine.isAbout(answer, form) ? {{__type__: 'update'}} : {waiting}"
+    gr.on([answer.change, *(field.change for field in form)], None, [answer, *form], answer, js=check)
+    gr.on([examples.click, clear.click], None, cancels=[found, taken])
+    texts = [*form[1:], isbn, looked_up]
+    clear.click(None, None, [cover, *texts], js=f"() => {json.dumps([None] + [''] * len(texts))}")
 
 
 def build(page: Page) -> None:
-    page.heading(
-        "What kind of book is this?",
-        "Give whatever you have: a cover, a blurb, or both. Nothing that you upload is kept.",
-    )
+    page.heading("What kind of book is this?", f"Give whatever you have: a cover, a blurb, or both. {_PRIVACY}")
     with gr.Tab("One book"):
         _one_book(page)
-    with gr.Tab("A table of books"):
-        _many_books(page)
+    with gr.Tab("A table of books", render_children=True):  # so that its uploads are kept after a reload
+        classify_table.build(page)

@@ -19,7 +19,8 @@ from imagine_app.ui.charts.quality import side_by_side
 from imagine_app.ui.charts.report import damage_charts, sections
 from imagine_app.ui.inspections import Inspections, Opened
 from imagine_app.ui.pages import inspected_book
-from imagine_app.ui.pages.page import Call, Page, consumed, panel, upload_fields, uploaded_books
+from imagine_app.ui.pages.page import Call, Page, panel
+from imagine_app.ui.pages.table_upload import upload_fields, uploaded_books
 from imagine_app.ui.rendering import render
 
 _SOURCES = {
@@ -132,16 +133,14 @@ def _gate(page: Page) -> None:
 
     def inspect(call: Call, chosen: str, model: str, against: str, table: str | None, covers: str | None) -> list[Any]:
         if chosen == "recorded":
-            return [None, _recorded(), "", "", None, None]
-        with consumed(table, covers):
-            if chosen == "upload":
-                opened = inspections.of_upload(uploaded_books(table, covers), model)
-            else:
-                opened = (
-                    inspections.of_samples(call.person, model)
-                    if chosen == "samples"
-                    else inspections.of_store(call.person, model, chosen == "held-out")
-                )
+            return [None, _recorded(), "", ""]
+        if chosen == "upload":
+            with uploaded_books(call, table, covers) as (uploaded, _):
+                opened = inspections.of_upload(uploaded, model)
+        elif chosen == "samples":
+            opened = inspections.of_samples(call.person, model)
+        else:
+            opened = inspections.of_store(call.person, model, chosen == "held-out")
         inspection = opened.inspection
         charts = ({"Versions": _comparison(call, opened, against)} if against else {}) | sections(
             inspection.views, inspection.points()
@@ -159,7 +158,7 @@ def _gate(page: Page) -> None:
             if (complete := inspection.complete_books(_DAMAGE_BOOKS))
             else ""
         )
-        return [inspections.keep(opened), shown, offer, book_listing(call, opened, {}), None, None]
+        return [inspections.keep(opened), shown, offer, book_listing(call, opened, {})]
 
     def filter_books(call: Call, opened: str | None) -> Any:
         if "book" in call.data:
@@ -182,7 +181,7 @@ def _gate(page: Page) -> None:
         [run.click],
         inspect,
         [source, version, other, table, covers],
-        [key, overview, curves, listing, table, covers],
+        [key, overview, curves, listing],
         lane="table",
         show_progress_on=[overview],
     )

@@ -1,20 +1,22 @@
 """What every page is built with. Each handler goes through `Page.on`, which checks the role on the server."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from starlette.concurrency import run_in_threadpool
 
 from annotation.accounts.permissions import Permission, Person
-from imagine.books.book_file import BookFile
-from imagine.errors import ImagineError, InputError
+from annotation.errors import ForbiddenError, NotSignedInError
+from imagine.errors import ImagineError
 from imagine.files import read_text
 from imagine.progress import listening
 from imagine_app.api.access import PAGES, person_of
+from imagine_app.api.errors import public_message
+from imagine_app.budgets import Client
 from imagine_app.services import Services
 from imagine_app.ui.rendering import STATIC, render
 
@@ -31,6 +33,18 @@ class Call:
     def may(self, permission: Permission) -> bool:
         return permission.allows(self.person)
 
+    @property
+    def client(self) -> Client:
+        return Client.of(self.person, self.request.client.host)
+
+
+class PanelEvent(gr.EventData):
+    """A click in a panel. For any other event, `data` is empty."""
+
+    def __init__(self, target: Any, data: Any) -> None:
+        super().__init__(target, data)
+        self.data: dict[str, Any] = data if isinstance(data, dict) else {}
+
 
 def panel(value: str = "", **options: Any) -> gr.HTML:
     """Rendered HTML. Its charts are drawn, and a click on a point or on a `data-click` element is its `click` event."""
@@ -41,31 +55,13 @@ def tell(message: str) -> None:
     gr.Info(escape(message), duration=4, title="Done")
 
 
-def upload_fields() -> tuple[gr.File, gr.File]:
-    return gr.File(label="Table: CSV, Excel, JSON Lines, ONIX, MARC, ...", height=140), gr.File(
-        label="Covers, as a zip (optional)", height=140
-    )
-
-
-def uploaded_books(table: str | None, covers: str | None) -> BookFile:
-    if not (given := table or covers):
-        raise InputError("Upload a table, or a zip of covers.")
-    return BookFile(Path(given), Path(covers) if table and covers else None, uploaded=True)
-
-
-@contextmanager
-def consumed(*uploads: str | None) -> Iterator[None]:
-    """Uploads are deleted as soon as they have been used."""
-    try:
-        yield
-    finally:
-        for upload in filter(None, uploads):
-            Path(upload).unlink(missing_ok=True)
+def problem_notice(error: Exception) -> str:
+    return render("parts.html:notice", text=public_message(error), kind="problem")
 
 
 class Page:
     def __init__(self, site: gr.Blocks, services: Services, path: str) -> None:
-        self.services, self.path, self.load = services, path, site.load
+        self.services, self.path, self.load, self._site = services, path, site.load, site
         self.may = PAGES[path][1]
         self.on([self.load], self._menu, outputs=[panel(self._menu(None), elem_id="menu")], may=Permission.VISIT)
 
@@ -84,44 +80,82 @@ class Page:
         inputs: Sequence[Any] = (),
         outputs: Sequence[Any] = (),
         may: Permission | None = None,
-        lane: str | None = None,
+        work_queue: str | None = None,
         after: Sequence[Any] = (),
+        shown_in: gr.HTML | None = None,
         **options: Any,
     ) -> Any:
         """`handler(call, *inputs)` runs for those who `may`; by default, whoever may open the page.
 
-        Slow handlers name a `lane`, in which they wait their turn and show progress. A handler also runs
-        when one of those that it comes `after` has ended.
+        It runs on each of the `triggers`, and when one of the listeners that it comes `after` has ended.
+        A slow handler names a `work_queue` of `services.QUEUES`: it shows progress, and ignores a second press.
+        `shown_in` is the output that shows its progress and its error, and is scrolled into view.
         """
-        needed = may or self.may
+        work_queue = options.pop("lane", work_queue)
+        needed, queue = may or self.may, self.services.queues[work_queue or "quick"]
 
-        def guarded(
-            request: gr.Request, event: gr.EventData, progress: gr.Progress = gr.Progress(), *values: Any
+        async def guarded(
+            request: gr.Request, event: PanelEvent, progress: gr.Progress = gr.Progress(), *values: Any
         ) -> Any:
-            try:
-                person = person_of(self.services, dict(request.cookies))
-                needed.check(person)
-                data = event._data if event is not None and isinstance(event._data, dict) else {}
-                with listening(lambda stage, done, total: progress((done, total), stage, unit="") if lane else None):
-                    return handler(Call(self.services, person, request, data), *values)
-            except ImagineError as error:
-                raise gr.Error(escape(str(error)), title="That did not work", print_exception=False) from error
+            def run() -> Any:
+                with listening(
+                    lambda stage, done, total: progress((done, total), stage, unit="") if work_queue else None
+                ):
+                    return handler(call, *values)
 
-        settings = (
-            {"concurrency_id": lane, "concurrency_limit": 1, "show_progress": "full"}
-            if lane
-            else {"concurrency_limit": 8, "trigger_mode": "always_last", "show_progress": "hidden"}
-        )
-        settings |= {"api_visibility": "undocumented", **options}
+            self._forget_values_afterwards(request)
+            try:
+                person = await run_in_threadpool(person_of, self.services, dict(request.cookies))
+                needed.check(person)
+                call = Call(self.services, person, request, event.data)
+                if work_queue and queue.is_busy(call.client):
+                    progress(0, "Waiting for earlier requests")
+                return await queue.run(call.client, run)
+            except (ImagineError, OSError) as error:
+                if shown_in and not isinstance(error, NotSignedInError | ForbiddenError):
+                    return {shown_in: problem_notice(error)}
+                message = escape(public_message(error))
+                raise gr.Error(message, title="That did not work", print_exception=False) from error
+
+        settings = {
+            "inputs": list(inputs),
+            "outputs": list(outputs),
+            "concurrency_limit": None,  # the work queue limits it
+            "trigger_mode": "once" if work_queue else "always_last",
+            "show_progress": "full" if work_queue else "hidden",
+            "show_progress_on": shown_in,
+            "api_visibility": "undocumented",
+        } | options
         name = f"{self.path or 'demo'}_{handler.__name__.strip('_')}"
+        listeners = [gr.on(list(triggers), guarded, api_name=name, **settings)] if triggers else []
         for earlier in after:
-            earlier.then(guarded, list(inputs), list(outputs), api_name=f"{name}_again", **settings)
-        return (
-            gr.on(list(triggers), guarded, list(inputs), list(outputs), api_name=name, **settings) if triggers else None
-        )
+            listeners.append(earlier.then(guarded, api_name=f"{name}_again" if listeners else name, **settings))
+        for listener in listeners:
+            self.services.handler_queues[listener["id"]] = queue
+            if shown_in:
+                listener.then(None, js=f"() => imagine.scrollTo('{shown_in.elem_id}')")
+        return listeners[0]
+
+    def _forget_values_afterwards(self, request: gr.Request) -> None:
+        """Gradio copies each call's inputs and outputs for its deep links, which are off, and has no setting against it."""
+        if task := asyncio.current_task():
+            copies = self._site.state_holder[request.session_hash].config_values
+            task.add_done_callback(lambda _: copies.clear())
+
+    def after_uploads(self, triggers: Sequence[Any], scroll_to: gr.HTML | None = None) -> Any:
+        """A listener that ends once the files which are being uploaded at the trigger have arrived."""
+        return gr.on(list(triggers), None, js=f"() => imagine.uploadsDone('{scroll_to.elem_id if scroll_to else ''}')")
+
+    def keep_on_reload(self, **components: Any) -> None:
+        """The browser's tab remembers the components' values. Gradio reloads the page after any lost connection."""
+        keys = [f"{self.path}/{name}" for name in components]
+        fields = list(components.values())
+        self.load(None, fields, fields, js=f"(...values) => imagine.restore({keys}, values)")
+        for key, field in zip(keys, fields, strict=True):
+            field.change(None, field, js=f"(value) => imagine.save('{key}', value)", trigger_mode="multiple")
 
     def only_for(self, may: Permission, *components: Any) -> None:
-        """Shows hidden components to those who `may`. This is courtesy: their handlers check for themselves."""
+        """Shows hidden components to those who `may`. Their handlers still check the role themselves."""
 
         def reveal(call: Call) -> dict[Any, Any]:
             return {component: gr.update(visible=call.may(may)) for component in components}

@@ -1,0 +1,63 @@
+"""Importing books on the Books page."""
+
+import io
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+from sqlalchemy import select
+
+from annotation.scheme import open_store
+from annotation.store import schema
+from imagine.books.samples import example_books
+from tests.support.browser import choose_file, held_requests, open_page
+from tests.support.embedded import embedded_server
+from tests.support.team import add_person, rows
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    with embedded_server(store := open_store(folder=tmp_path_factory.mktemp("import"))) as server:
+        server.secret = add_person(store, "Admin", "admin")[1]
+        yield server
+    store.close()
+
+
+@pytest.fixture
+def page(browser, app):
+    page = open_page(browser, app.url, "books", app.secret)
+    page.get_by_role("tab", name="Import").click()
+    yield page
+    assert page.faults == []
+    page.context.close()
+
+
+def test_a_double_press_waits_for_the_covers_and_imports_once(page, app):
+    with zipfile.ZipFile(covers := io.BytesIO(), "w") as archive:
+        archive.writestr("a.jpg", example_books()[1].cover)
+    choose_file(page, "Table", "books.csv", b"title,cover\nWith a cover,a.jpg\n")
+    with held_requests(page, "**/api/uploads?*") as first_request:
+        choose_file(page, "Covers", "covers.zip", covers.getvalue(), wait=False)
+        first_request()
+        page.locator("#import").dblclick()
+    expect(page.locator("#outcome")).to_have_text("1 book added.")
+    expect(page.locator(".upload.uploaded")).to_have_count(0)
+    with page.expect_response("**/queue/data*") as stream:
+        page.locator("#import").click()
+    stream.value.finished()
+    expect(page.locator("#outcome")).to_have_text("1 book added.")
+    expect(page.locator(".toast-body")).to_have_count(0)
+    [(cover,)] = rows(app.services.store, select(schema.book.c.cover).where(schema.book.c.title == "With a cover"))
+    assert cover and not app.uploaded_files("*")
+
+
+def test_a_refused_file_stays_and_gives_the_same_message_again(page, app):
+    box = choose_file(page, "Table", "broken.xlsx", b"no workbook")
+    for _ in range(2):
+        with page.expect_response("**/queue/join*"):
+            page.locator("#import").click()
+        expect(page.locator("#outcome .problem")).to_contain_text("broken.xlsx")
+    expect(box).to_contain_text("broken.xlsx")
+    assert app.uploaded_files("broken.xlsx")
+    box.get_by_role("button", name="Remove").click()
+    expect(page.locator("#outcome")).to_contain_text("Bring in books")
