@@ -1,9 +1,10 @@
 """Books, raw answers and final labels out of the store, in the format that the file's name says."""
 
 import json
+import os
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar
@@ -18,7 +19,7 @@ from annotation.projects.labels import genre_ids
 from annotation.scheme import current_taxonomy
 from annotation.store import Store, schema
 from imagine.books.label_studio import task_of
-from imagine.books.marc import marc_record
+from imagine.books.marc_writing import marc_record
 from imagine.books.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, write_table
 from imagine.errors import InputError
 from imagine.files import atomically
@@ -36,16 +37,21 @@ _KEY_FIELDS = {"id": str, "title": str, "isbn": str}
 _CHUNK = 2000
 
 
-def export(store: Store, what: What, path: Path, covers: bool = True) -> int:
-    """Returns the number of rows. The covers of a books export go into the zip, or into a folder beside the table."""
+def export(
+    store: Store, what: What, path: Path, covers: bool = True, report: Callable[[str], object] = lambda _: None
+) -> int:
+    """Returns the number of rows. The covers of a books export go into the zip, or into a folder beside the table.
+
+    A book whose cover file is missing is exported without it, and `report` takes a line for it.
+    """
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES[what]:
         raise InputError(f"An export of {what} must end in one of: {' '.join(SUFFIXES[what])}")
     final.refresh(store)
     if suffix == ".zip":
-        return _export_zip(store, path)
+        return _export_zip(store, path, report)
     with store.read() as db:
-        source = _Source(store, db)
+        source = _Snapshot(store, db, report)
         if what == "answers":
             write_table(path, _KEY_FIELDS | dict(ENTRY_FIELDS), source.answers())
         elif what == "labels":
@@ -76,7 +82,7 @@ def final_rows(store: Store) -> list[dict[str, Any]]:
                 "category": row["category"],
                 "confidence": row["confidence"],
             }
-            for row in _Source(store, db).labels()
+            for row in _Snapshot(store, db).labels()
         ]
 
 
@@ -97,14 +103,14 @@ def _write_books(path: Path, books: Iterator[dict[str, Any]]) -> None:
     write_table(path, {**BOOK_FIELDS, **_LABEL_FIELDS, "answers": str}, books)
 
 
-def _export_zip(store: Store, path: Path) -> int:
+def _export_zip(store: Store, path: Path, report: Callable[[str], object]) -> int:
     with (
         store.read() as db,
-        TemporaryDirectory() as folder,
         atomically(path) as scratch,
-        zipfile.ZipFile(scratch, "w") as archive,
+        TemporaryDirectory(dir=path.parent, prefix=".") as folder,  # the disk of the home may be full
+        zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive,
     ):
-        source, table = _Source(store, db), Path(folder, "books.jsonl")
+        source, table = _Snapshot(store, db, report), Path(folder, "books.jsonl")
         _write_books(table, source.books(Path("covers")))
         archive.write(table, table.name, zipfile.ZIP_DEFLATED)
         for name, target in source.cover_files:
@@ -112,11 +118,11 @@ def _export_zip(store: Store, path: Path) -> int:
     return source.count
 
 
-class _Source:
-    """One snapshot of the store, read in chunks."""
+class _Snapshot:
+    """The books of one read transaction, read in chunks."""
 
-    def __init__(self, store: Store, db: Connection) -> None:
-        self.store, self.db, self.taxonomy = store, db, current_taxonomy(db)
+    def __init__(self, store: Store, db: Connection, report: Callable[[str], object] = lambda _: None) -> None:
+        self.store, self.db, self.report, self.taxonomy = store, db, report, current_taxonomy(db)
         self.count = 0
         self.cover_files: set[tuple[str, Path]] = set()
         self._bisac = {genre.id: genre.bisac for genre in self.taxonomy.genres}
@@ -144,9 +150,13 @@ class _Source:
 
     def books(self, covers: Path | None) -> Iterator[dict[str, Any]]:
         for row, history in self.counted(self.rows(True)):
-            if covers and row.cover:
+            cover = ""
+            if covers and row.cover and os.access(cover_path(self.store, row.cover), os.R_OK):
                 self.cover_files.add((row.cover, covers / row.cover))
-            yield self._record(row, f"{covers.name}/{row.cover}" if covers and row.cover else "") | {"answers": history}
+                cover = f"{covers.name}/{row.cover}"
+            elif covers and row.cover:
+                self.report(f"The cover file of book {row.record_id} is missing; the book is exported without it.")
+            yield self._record(row, cover) | {"answers": history}
 
     def labels(self) -> Iterator[dict[str, Any]]:
         records = (self._record(row) for row, _ in self.rows(False) if row.genres)

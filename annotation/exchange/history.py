@@ -1,4 +1,4 @@
-"""All that people have said of a book, as it travels in a file: answers, rulings and imported labels."""
+"""A book's history in an exported or imported file: its answers, rulings and imported labels."""
 
 import time
 from collections import defaultdict
@@ -15,6 +15,7 @@ from annotation.labelling.review import Ruling, record_ruling
 from annotation.projects.labels import StoredLabels, genre_names, validate_labels
 from annotation.scheme import AnnotationScheme
 from annotation.store.schema import answer, imported, person, ruling
+from imagine.books import text
 from imagine.books.book import storable
 from imagine.books.writers import Columns
 from imagine.errors import InputError, first_problem
@@ -47,6 +48,7 @@ class HistoryEntry(BaseModel):
     annotator: str
     category: str = ""
     genres: list[str] = []
+    controls: list[list[str]] = []  # in place of the two above: the choices of each of Label Studio's controls
     note: str = ""
     created: datetime | None = None
     seconds: float = 0
@@ -68,8 +70,18 @@ def parse_history(value: Any) -> list[HistoryEntry]:
         raise InputError(f"Its answers cannot be read: {first_problem(error.errors())}.") from error
 
 
+def _labels_among(controls: list[list[str]], taxonomy: Taxonomy) -> list[str]:
+    """The choices of the controls that name any label. Another control, such as "Cover is readable", is ignored."""
+    genres = [name for genre in taxonomy.genres for name in (genre.id, genre.name)]
+    known = set(map(text.name_key, [*taxonomy.category_ids, *genres]))
+    with_labels = [choices for choices in controls if known.intersection(map(text.name_key, choices))]
+    return [choice for choices in with_labels or controls for choice in choices]
+
+
 def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: AnnotationScheme) -> bool:
     """Whether it was new."""
+    if entry.controls:
+        entry = entry.model_copy(update={"genres": _labels_among(entry.controls, scheme.taxonomy)})
     created = entry.created.replace(tzinfo=entry.created.tzinfo or UTC).timestamp() if entry.created else time.time()
     if entry.kind == "imported":
         return add_imported(
@@ -116,7 +128,7 @@ def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: Annot
 
 
 def add_imported(db: Connection, book_id: int, labels: StoredLabels, source: str, created: float) -> bool:
-    """Labels that the book was imported with before add nothing."""
+    """Whether the labels were new to the book."""
     if labels in map(
         tuple, db.execute(select(imported.c.category, imported.c.genres).where(imported.c.book_id == book_id))
     ):

@@ -1,5 +1,6 @@
 """Books into the store. Importing a file twice adds nothing, and two different books are never merged."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,14 +20,16 @@ from annotation.scheme import current_scheme
 from annotation.store import Store
 from annotation.store.schema import book, imported, word
 from imagine.books.book import NOTHING_TO_READ, storable
-from imagine.books.rows import Row, cell_text
+from imagine.books.rows import Row, cell_text, clean_isbn
 from imagine.books.samples import SAMPLE_SOURCE, sample_books
+from imagine.books.text import listed
 from imagine.errors import InputError
 from imagine.features.cache import digest
 
-_BATCH = 100  # rows a transaction; people's saves go in between
+_BATCH = 100  # rows in one transaction, so that annotators' saves do not wait long
 _DERIVED = {"consensus", "ruling"}  # labels that an export worked out from the answers that it also carries
-_MADE_ID = "imagine-"
+_NOT_STORED = ("language", "audience", "known_category", "subgenres")
+_GENERATED_ID_PREFIX = "imagine-"
 
 
 @dataclass
@@ -38,14 +41,23 @@ class Report:
     last_book: int = 0  # its number in the store
     rejected: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[tuple[int, str]] = field(default_factory=list)
+    attached: int = 0  # images without a table that became the covers of books in the store
+    unattached: list[str] = field(default_factory=list)  # the other such images, by name
+    not_stored: set[str] = field(default_factory=set)  # fields of the file that the store has no place for
 
     def problems(self) -> list[str]:
         found = [(row, f"rejected. {reason}") for row, reason in self.rejected] + self.warnings
-        return [f"Row {row}: {problem}" for row, problem in sorted(found)]
+        lines = [f"Row {row}: {problem}" for row, problem in sorted(found)]
+        if self.attached and self.unattached:
+            lines.append(f"These covers match no book, and were added as new books: {listed(self.unattached, 10)}.")
+        if self.not_stored:
+            lines.append(f"The store does not keep these fields: {listed(sorted(self.not_stored))}.")
+        return lines
 
     def __str__(self) -> str:
         counts = {
             "already in the store": self.known,
+            "covers attached": self.attached,
             "imported labels": self.labels,
             "answers": self.answers,
             "rows rejected": len(self.rejected),
@@ -62,11 +74,11 @@ class Report:
 
 
 @dataclass
-class _Arrival:
+class _Incoming:
     row: Row
-    cover: str
-    content: str
-    words: list[str]
+    cover: str  # its name among the store's cover files
+    content: str  # a digest of the text fields
+    words: list[str]  # for the search index
     book_id: int = 0
     is_new: bool = False
 
@@ -74,14 +86,17 @@ class _Arrival:
 def import_books(store: Store, rows: Iterable[Row], source: str, first_in_queue: bool = False) -> Report:
     """Each batch is saved as it is read. After an interruption, importing the file again adds the rest."""
     report = Report()
-    arrivals = _checked(store, rows, report)
-    while batch := list(islice(arrivals, _BATCH)):
+    usable = _usable_rows(store, rows, report)
+    while batch := list(islice(usable, _BATCH)):
         with store.write() as db:
-            _place(db, batch, source, first_in_queue)
-            _label(db, batch, source, report)
-        report.added += sum(arrival.is_new for arrival in batch)
+            if not (batch := _attach_covers(db, batch, report)):
+                continue
+            _match_or_insert(db, batch, source, first_in_queue)
+            _save_labels(db, batch, source, report)
+        report.added += sum(incoming.is_new for incoming in batch)
+        report.unattached += [new.row.book.id for new in batch if new.is_new and "image_name" in new.row.extras]
         report.last_book = batch[-1].book_id
-        report.known += sum(not arrival.is_new for arrival in batch)
+        report.known += sum(not incoming.is_new for incoming in batch)
     return report
 
 
@@ -104,7 +119,7 @@ def has_samples(store: Store) -> bool:
         )
 
 
-def _checked(store: Store, rows: Iterable[Row], report: Report) -> Iterator[_Arrival]:
+def _usable_rows(store: Store, rows: Iterable[Row], report: Report) -> Iterator[_Incoming]:
     for row in rows:
         entry, cover, warning = row.book, "", row.warning
         try:
@@ -116,25 +131,59 @@ def _checked(store: Store, rows: Iterable[Row], report: Report) -> Iterator[_Arr
             continue
         if warning:
             report.warnings.append((row.number, warning))
+        report.not_stored.update(name for name in _NOT_STORED if getattr(entry, name))
         texts = (entry.title, *entry.authors, entry.publisher, entry.isbn)
         words = search_words(" ".join((*texts, "" if row.numbered else entry.id)))[:200]
-        yield _Arrival(row, cover, digest(*texts, entry.blurb, "" if entry.text else cover), words)
+        yield _Incoming(row, cover, digest(*texts, entry.blurb, "" if entry.text else cover), words)
 
 
-def _place(db: Connection, batch: list[_Arrival], source: str, first_in_queue: bool) -> None:
+def _attach_covers(db: Connection, batch: list[_Incoming], report: Report) -> list[_Incoming]:
+    """An image that came without a table is the cover of the book whose id or ISBN it is named as. Returns the rest."""
+    stems = [str(incoming.row.extras.get("image_name", "")) for incoming in batch]
+    if not any(stems):
+        return batch
+    isbns = [clean_isbn(stem) if re.fullmatch(r"[\dXx-]{10,17}", stem) else "" for stem in stems]
+    named = book.c.record_id.in_([storable(stem) for stem in stems]) | book.c.isbn.in_(set(isbns) - {""})
+    books = db.execute(select(book.c.id, book.c.record_id, book.c.isbn).where(named)).all()
+    rest = []
+    for incoming, stem, isbn in zip(batch, stems, isbns, strict=True):
+        by_isbn = [found.id for found in books if isbn and found.isbn == isbn]
+        ids = by_isbn or [found.id for found in books if found.record_id == stem]
+        if not ids:
+            rest.append(incoming)
+        elif len(ids) > 1 and not by_isbn:
+            report.rejected.append(
+                (incoming.row.number, f"{len(ids)} books have the id {stem}. Name the cover as its ISBN.")
+            )
+        elif db.execute(
+            book.update().where(book.c.id.in_(ids), book.c.cover == "").values(cover=incoming.cover)
+        ).rowcount:
+            report.attached += 1
+        else:
+            report.known += 1
+            if db.scalar(select(book.c.cover).where(book.c.id == ids[0])) != incoming.cover:
+                report.warnings.append((incoming.row.number, f"Book {stem} has another cover, which is kept."))
+    return rest
+
+
+def _match_or_insert(db: Connection, batch: list[_Incoming], source: str, first_in_queue: bool) -> None:
     """A row is a book of the store when every text field is equal, and neither their covers nor their own ids differ."""
-    held: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    same_content: dict[str, list[dict[str, Any]]] = defaultdict(list)
     same_text = select(book.c.id, book.c.content, book.c.record_id, book.c.cover).where(
-        book.c.content.in_([arrival.content for arrival in batch])
+        book.c.content.in_([incoming.content for incoming in batch])
     )
     for found in db.execute(same_text.order_by(book.c.id)):
-        held[found.content].append(found._asdict())
+        same_content[found.content].append(found._asdict())
     last, settings = db.scalar(select(func.max(book.c.id))) or 0, read_settings(db)
     new: list[dict[str, Any]] = []
-    for arrival in batch:
-        entry, cover = arrival.row.book, arrival.cover
-        record_id = _MADE_ID + digest(arrival.content, cover)[:12] if arrival.row.numbered else entry.id
-        alike = [other for other in held[arrival.content] if arrival.row.numbered or other["record_id"] == record_id]
+    for incoming in batch:
+        entry, cover = incoming.row.book, incoming.cover
+        record_id = _GENERATED_ID_PREFIX + digest(incoming.content, cover)[:12] if incoming.row.numbered else entry.id
+        alike = [
+            other
+            for other in same_content[incoming.content]
+            if incoming.row.numbered or other["record_id"] == record_id
+        ]
         match = next((other for other in alike if other["cover"] == cover), None) or next(
             (other for other in alike if not (other["cover"] and cover)), None
         )
@@ -143,32 +192,32 @@ def _place(db: Connection, batch: list[_Arrival], source: str, first_in_queue: b
             match |= {
                 "id": last + len(new) + 1,
                 "record_id": record_id,
-                "content": arrival.content,
+                "content": incoming.content,
                 "cover": cover,
                 "source": source,
                 "created": time.time(),
             }
             match["rank"] = -1.0 if first_in_queue else first_rank(settings)
-            held[arrival.content].append(match)
+            same_content[incoming.content].append(match)
             new.append(match)
-            arrival.is_new = True
+            incoming.is_new = True
         elif cover and not match["cover"]:
             match["cover"] = cover
             db.execute(book.update().where(book.c.id == match["id"]).values(cover=cover))
-        arrival.book_id = match["id"]
+        incoming.book_id = match["id"]
     if new:
         db.execute(book.insert(), new)
     if words := [
-        {"word": text, "book_id": arrival.book_id} for arrival in batch if arrival.is_new for text in arrival.words
+        {"word": text, "book_id": incoming.book_id} for incoming in batch if incoming.is_new for text in incoming.words
     ]:
         db.execute(word.insert(), words)
 
 
-def _label(db: Connection, batch: list[_Arrival], source: str, report: Report) -> None:
+def _save_labels(db: Connection, batch: list[_Incoming], source: str, report: Report) -> None:
     scheme = current_scheme(db)
     first_labels: dict[int, dict[str, Any]] = {}  # of new books, which need no look-up and go in together
-    for arrival in batch:
-        row, history = arrival.row, list[HistoryEntry]()
+    for incoming in batch:
+        row, history = incoming.row, list[HistoryEntry]()
         try:
             history = parse_history(row.extras.get("answers", []))
             own_source = storable(cell_text(row.extras.get("label_source")))
@@ -178,20 +227,20 @@ def _label(db: Connection, batch: list[_Arrival], source: str, report: Report) -
                     scheme.taxonomy, row.book.category, row.book.genres, any_number=True
                 )
                 origin = own_source if own_source not in {"", "imported", *_DERIVED} else source
-                if arrival.is_new:
-                    first_labels[arrival.book_id] = {
-                        "book_id": arrival.book_id,
+                if incoming.is_new:
+                    first_labels[incoming.book_id] = {
+                        "book_id": incoming.book_id,
                         "source": origin,
                         "created": time.time(),
                         **labels._asdict(),
                     }
-                elif arrival.book_id not in first_labels:
-                    report.labels += add_imported(db, arrival.book_id, labels, origin, time.time())
+                elif incoming.book_id not in first_labels:
+                    report.labels += add_imported(db, incoming.book_id, labels, origin, time.time())
         except InputError as error:
             report.warnings.append((row.number, f"The book is kept without its labels. {error}"))
         for entry in history:
             try:
-                if write_entry(db, arrival.book_id, entry, scheme):
+                if write_entry(db, incoming.book_id, entry, scheme):
                     report.labels += entry.kind == "imported"
                     report.answers += entry.kind != "imported"
             except InputError as error:

@@ -1,97 +1,84 @@
-"""Finding a table's covers, in a folder or a zip."""
+"""Finding each row's cover among the images of a folder or a zip."""
 
 import os
-import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from stdnum import isbn as isbn_rules
 
 from imagine.books.book import Cover
-from imagine.books.images import MAX_COVER_BYTES, SUFFIXES
-from imagine.errors import InputError, TooLargeError
+from imagine.books.folders import Files
+from imagine.books.images import SUFFIXES
+from imagine.books.text import file_key
+from imagine.errors import InputError
+
+_MAX_DEPTH = 8  # of the folders that are compared
 
 
-def visible(name: str) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(name).parts)
+def _tails(path: str) -> list[str]:
+    """ "a/b.jpg" gives "a/b.jpg" and "b.jpg"."""
+    if "://" in path:
+        path = unquote(path.partition("?")[0])
+    parts = PurePosixPath(file_key(path.replace("\\", "/"))).parts[-_MAX_DEPTH:]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-class Covers:
-    """A set of images, known by their relative paths. Nothing outside the set can be reached through it."""
+class CoverFinder:
+    """`stated_paths` gives the cover paths of all rows, so that no row takes the image that another names better."""
 
-    def names(self) -> list[str]:
-        return []
+    def __init__(self, files: Files, stated_paths: Callable[[], Iterable[str]]) -> None:
+        self._files, self._stated_paths = files, stated_paths
+        self.unmatched = dict.fromkeys(files.ending_in(*SUFFIXES))
+        self._index: dict[str, str | None] = {}  # each image by its tails and its stem; None where two share one
+        for name in self.unmatched:
+            stem = PurePosixPath(file_key(name)).stem
+            for key in {*_tails(name), f"id:{stem}", f"isbn:{stem.replace('-', '')}"}:
+                self._index[key] = None if key in self._index else name
+        self._index |= {file_key(name): name for name in self.unmatched}
 
-    def get(self, name: str) -> Cover:
-        raise KeyError(name)
+    def find(self, stated: str, own_id: str, isbn: str) -> Cover | None:
+        """The image that the path ends in, else one named as the ISBN. By the id only if the row names no file."""
+        name, depth = self._by_path(stated)
+        if name and depth <= name.count("/") and depth < self._best_depths.get(name, 0):
+            name = None
+        isbns = [isbn, *([isbn_rules.to_isbn10(isbn).lower()] if isbn.startswith("978") else [])] if isbn else []
+        name = name or next(filter(None, (self._index.get(f"isbn:{code}") for code in isbns)), None)
+        if not name and own_id and (not stated or "://" in stated):
+            name = self._index.get(f"id:{file_key(own_id)}")
+            name = name if name and name not in self._best_depths else None
+        if name:
+            self.unmatched.pop(name, None)
+            return self._files.cover(name)
+        return _not_found(stated)
+
+    def _by_path(self, stated: str) -> tuple[str | None, int]:
+        """The image, and how many parts of the path it shares."""
+        tails = _tails(stated)
+        if len(tails) > 1 and tails[-1] == "cover.jpg":  # Calibre's name for every cover
+            tails.pop()
+        return next(((name, tail.count("/") + 1) for tail in tails if (name := self._index.get(tail))), (None, 0))
 
     @cached_property
-    def _by_ending(self) -> dict[str, str | None]:
-        """Each image under every tail of its path, and under its bare stem; `None` where two share one."""
-        index: dict[str, str | None] = {}
-        for name in self.names():
-            path = PurePosixPath(name.casefold())
-            for key in {*("/".join(path.parts[start:]) for start in range(len(path.parts))), f"stem:{path.stem}"}:
-                index[key] = None if key in index else name
-        return index | {name.casefold(): name for name in self.names()}
-
-    def find(self, stated: str, other_names: Sequence[str]) -> Cover | None:
-        """The image that a path ends in, however the folders above it were moved; else one named by id or ISBN."""
-        if "://" in stated:
-            raise InputError("The cover is a web address; covers are read only from files.")
-        parts = PurePosixPath(stated.replace("\\", "/").casefold()).parts
-        tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        # Calibre calls every cover "cover.jpg", so that name alone tells nothing.
-        keys = [tail for tail in tails if tail != "cover.jpg" or len(parts) == 1] + [
-            f"stem:{name.casefold()}" for name in other_names if name
-        ]
-        if name := next(filter(None, map(self._by_ending.get, keys)), None):
-            return self.get(name)
-        if stated:
-            raise InputError(f"The cover {stated[-100:]} was not found.")
-        return None
+    def _best_depths(self) -> dict[str, int]:
+        depths: dict[str, int] = {}
+        for name, depth in map(self._by_path, self._stated_paths()):
+            if name:
+                depths[name] = max(depth, depths.get(name, 0))
+        return depths
 
 
-class FolderCovers(Covers):
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def names(self) -> list[str]:
-        files = (Path(parent, name) for parent, _, names in os.walk(self.folder) for name in names)
-        names = (path.relative_to(self.folder).as_posix() for path in files if path.suffix.lower() in SUFFIXES)
-        return sorted(filter(visible, names))
-
-    def get(self, name: str) -> Cover:
-        return self.folder / name
+def cover_beside(folder: Path | None, stated: str, own_id: str, isbn: str) -> Cover | None:
+    """Without a set of covers, a path is relative to the table's folder. An uploaded table has no such folder."""
+    if folder and stated and os.path.isfile(path := folder / stated.replace("\\", "/")):
+        return path
+    return _not_found(stated)
 
 
-class CoversBeside(Covers):
-    """For a table of the user's own machine: a path is taken as it stands, relative to the table."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def find(self, stated: str, other_names: Sequence[str]) -> Cover | None:
-        path = self.folder / stated.replace("\\", "/")
-        return path if stated and os.path.isfile(path) else super().find(stated, ())
-
-
-class ZipCovers(Covers):
-    """Read in place: nothing is unpacked, so no entry's name can reach the disk."""
-
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
-
-    def names(self) -> list[str]:
-        return sorted(
-            name for name in self.archive.namelist() if visible(name) and PurePosixPath(name).suffix.lower() in SUFFIXES
-        )
-
-    def get(self, name: str) -> Cover:
-        if self.archive.getinfo(name).file_size > MAX_COVER_BYTES:
-            raise TooLargeError(f"The cover {name} is larger than the limit of {MAX_COVER_BYTES // 2**20} MB.")
-        try:
-            with self.archive.open(name) as file:
-                return file.read(MAX_COVER_BYTES)
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-            raise InputError(f"The cover {name} is damaged or encrypted in the zip.") from error
+def _not_found(stated: str) -> Cover | None:
+    if "://" in stated:
+        raise InputError("The cover is a web address; covers are read only from files.")
+    if stated:
+        raise InputError(f"The cover {stated[-100:]} was not found.")
+    return None

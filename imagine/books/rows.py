@@ -1,24 +1,29 @@
 """What every reader yields, and the one place where a record's fields become a book."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from stdnum import isbn as isbn_rules
 
 from imagine.books.audience import parse_audience
+from imagine.books.authors import authors_among, split_authors
 from imagine.books.book import NOTHING_TO_READ, Book, Cover
+from imagine.books.cells import UNDECODED, cell_list, cell_text
+from imagine.books.columns import PERSON_NUMBERS
 from imagine.books.images import encode_image, open_cover
 from imagine.books.languages import parse_language
 from imagine.errors import InputError
 
+# The fields of `BOOK_COLUMNS`. A reader may add a "found_cover", a "warning", the "sheet", and the "origin" in the file.
 Record = Mapping[str, Any]
-FindCover = Callable[[str, Sequence[str]], Cover | None]  # a cover's stated path, and the names it may go by otherwise
+FindCover = Callable[[str, str, str], Cover | None]  # by the path that a record states, its own id and its ISBN
 
+PROGRAM = "IMAGINE"  # names the source of what is added to a catalogue
+CODE_SCHEMES = ("bisac", "thema")
+_EXTRAS = ("answers", "label_source", "image_name", *CODE_SCHEMES)
 _GROUPED = re.compile(r"\b\d{1,3}(?:[,.]\d{3}){2,4}\b")  # a spreadsheet took it for a number
 _ISBN = re.compile(r"(?<![\d.])\d[\d -]{7,15}[\dXx]")
 
@@ -32,96 +37,111 @@ class Row:
     error: str = ""
     warning: str = ""
     numbered: bool = False  # the record had no id, so `book.id` is its number
-    extras: Record = field(default_factory=dict)  # people's answers and label sources, in the formats that carry them
+    extras: Record = field(default_factory=dict)  # the record's `_EXTRAS`, which a Book has no place for
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A record that is no book, such as a deletion."""
+
+    kind: str  # in the plural
 
 
 def clean_isbn(text: str) -> str:
-    """The first valid ISBN in `text`, as ISBN-13. A ruined one, such as 9.78E+12, is none."""
-    for found in _ISBN.findall(
-        _GROUPED.sub(lambda match: re.sub(r"\D", "", match[0]), unicodedata.normalize("NFKC", text))
-    ):
+    """The first valid ISBN in `text`, as ISBN-13. One that a spreadsheet rounded, such as 9.78E+12, is none."""
+    text = re.sub("[\u2010-\u2015]", "-", unicodedata.normalize("NFKC", text))
+    for found in _ISBN.findall(_GROUPED.sub(lambda match: re.sub(r"\D", "", match[0]), text)):
         digits = re.sub("[ -]", "", found).zfill(10)  # spreadsheets drop a leading zero
-        if isbn_rules.is_valid(digits):
+        if isbn_rules.is_valid(digits) and not digits.endswith("000000"):
             return isbn_rules.to_isbn13(digits.upper())
     return ""
 
 
-def cell_text(value: Any) -> str:
-    if isinstance(value, Mapping | list | tuple):
-        raise InputError("A list or an object stands where text should.")
-    if value is None or value != value:  # the second is NaN
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def cell_list(value: Any, separators: str = r"[|;\n]") -> list[str]:
-    """A list, a JSON list written into a cell, or text with separators."""
-    if isinstance(value, str) and value.lstrip().startswith(('["', "[]")):
-        with suppress(ValueError):
-            value = json.loads(value)
-    parts = value if isinstance(value, list | tuple) else re.split(separators, cell_text(value))
-    return [text for text in map(cell_text, parts) if text]
-
-
-def split_authors(value: Any) -> list[str]:
-    """ "A & B" and "A B, C D" are two authors; "Last, First" is one."""
-    names = cell_list(value, r"[|;\n]| & ")
-    if len(names) == 1 and isinstance(value, str) and names[0] == value.strip():
-        parts = [part.strip() for part in names[0].split(",")]
-        given_names = len(parts) == 2 and (
-            parts[1].endswith(".") or re.match(r"(?i)(le|la|de|del|du|van|von) ", parts[0])
-        )
-        if all(" " in part for part in parts) and not given_names:
-            return parts
-    return names
-
-
-def _parsed(parse: Callable[[str], str], value: Any, warnings: list[str]) -> str:
+def to_row(number: int, record: Record | InputError, find_cover: FindCover) -> Row:
+    if isinstance(record, InputError):
+        return Row(number, Book(id=str(number)), error=str(record))
+    sheet = record.get("sheet")
+    place, unread = f"On sheet “{sheet}”: " if sheet else "", Book(id=f"{sheet}!{number}" if sheet else str(number))
     try:
-        return parse("; ".join(cell_list(value))[:200])
+        own_id, warnings = cell_text(record.get("id")), _reading_warnings(record)
+        unread = Book(id=own_id) if own_id else unread
+        book = _book(unread.id, record, warnings)
+    except InputError as error:
+        return Row(number, unread, error=place + str(error))
+    try:
+        stated = record.get("cover")
+        if cover := record.get("found_cover") or (
+            stated if isinstance(stated, bytes) else find_cover(cell_text(stated), own_id, book.isbn)
+        ):
+            book = replace(book, cover=cover)
     except InputError as error:
         warnings.append(str(error))
-        return ""
+    extras = {name: record[name] for name in _EXTRAS if record.get(name)}
+    return Row(number, book, warning=place + " ".join(warnings) if warnings else "", numbered=not own_id, extras=extras)
 
 
-def to_row(number: int, record: Record, find_cover: FindCover) -> Row:
-    """`record` has the native field names."""
-    stand_in, warnings = Book(id=str(number)), list[str]()
-    try:
-        own_id = cell_text(record.get("id"))
-        stand_in = Book(id=own_id or str(number))
-        book = Book(
-            id=stand_in.id,
-            title=": ".join(filter(None, (cell_text(record.get("title")), cell_text(record.get("subtitle"))))),
-            authors=split_authors(record.get("authors"))
-            + cell_list(record.get("more_authors"), r"[|;]|,(?= \S+ )(?! \S+ \w\.$)"),
-            publisher=cell_text(record.get("publisher"))
-            or re.split(r" ?\(\d{4}|, Edition:|, \d+ pages", cell_text(record.get("publication")))[0],
-            isbn=clean_isbn(" / ".join(text for name in ("isbn13", "isbn") for text in cell_list(record.get(name)))),
-            blurb=cell_text(record.get("blurb")),
-            category=cell_text(record.get("category")),
-            genres=cell_list(record.get("genres")),
-            subgenres=None if record.get("subgenres") is None else cell_list(record["subgenres"]),
-            language=_parsed(parse_language, record.get("language"), warnings),
-            known_category=cell_text(record.get("known_category")),
-            audience=_parsed(parse_audience, record.get("audience"), warnings),
+def _reading_warnings(record: Record) -> list[str]:
+    warnings = [record["warning"]] if record.get("warning") else []
+    if spoiled := [
+        name
+        for name, value in record.items()
+        if any(
+            isinstance(text, str) and UNDECODED.search(text) for text in (value if isinstance(value, list) else [value])
         )
-        stated = record.get("cover")
+    ]:
+        warnings.append(
+            f"Bytes that are not UTF-8 became “\ufffd” in: {', '.join(spoiled)}. Save the file as UTF-8 to keep them."
+        )
+    return warnings
+
+
+def _book(book_id: str, record: Record, warnings: list[str]) -> Book:
+    """Adds to `warnings` for each field that is dropped."""
+
+    def text(name: str) -> str:
+        return cell_text(record.get(name))
+
+    def parsed(parse: Callable[[str], str], name: str) -> str:
         try:
-            cover = stated if isinstance(stated, bytes) else find_cover(cell_text(stated), [own_id, book.isbn])
+            return parse("; ".join(cell_list(record.get(name)))[:200])
         except InputError as error:
-            cover = None
             warnings.append(str(error))
-        extras = {name: record[name] for name in ("answers", "label_source") if record.get(name)}
-        return Row(
-            number,
-            replace(book, cover=cover) if cover else book,
-            warning=" ".join(warnings),
-            numbered=not own_id,
-            extras=extras,
-        )
-    except InputError as error:
-        return Row(number, stand_in, error=str(error))
+            return ""
+
+    stated_isbn = " / ".join(value for name in ("isbn13", "isbn") for value in cell_list(record.get(name)))
+    if not (isbn := clean_isbn(stated_isbn)) and re.search("[1-9]", stated_isbn):
+        warnings.append(f"The ISBN “{stated_isbn[:40]}” is not valid, and is left out.")
+    return Book(
+        id=book_id,
+        title=": ".join(filter(None, (text("title"), text("subtitle")))),
+        authors=_authors(record),
+        publisher=text("publisher") or re.split(r" ?\(\d{4}|, Edition:|, \d+ pages", text("publication"))[0],
+        isbn=isbn,
+        blurb=text("blurb") or text("short_blurb"),
+        category=text("category"),
+        genres=cell_list(record.get("genres")),
+        subgenres=None if record.get("subgenres") is None else cell_list(record["subgenres"]),
+        language=parsed(parse_language, "language"),
+        known_category=text("known_category"),
+        audience=parsed(_audience_of_age_column, "ages") or parsed(parse_audience, "audience"),
+    )
+
+
+def _audience_of_age_column(text: str) -> str:
+    """Here a bare number is an age, and no ONIX code."""
+    return parse_audience(f"{text}+" if text.isdecimal() else text)
+
+
+def _authors(record: Record) -> list[str]:
+    contributors = []
+    for ending in PERSON_NUMBERS:
+        if f"authors{ending}" in record or f"last_name{ending}" in record:
+            first, last = (cell_text(record.get(part + ending)) for part in ("first_name", "last_name"))
+            names = split_authors(record.get(f"authors{ending}")) or [
+                last if first in last.split() else f"{first} {last}"
+            ]
+            contributors += [(name.strip(), cell_list(record.get(f"role{ending}"), "[|;,/]")) for name in names]
+    return authors_among(contributors) + cell_list(record.get("more_authors"), r"[|;]|,(?= \S+ )(?! \S+ \w\.$)")
 
 
 def typed_book(

@@ -1,38 +1,56 @@
-"""CSV, TSV, Excel, Parquet and JSON Lines -> numbered records with known field names."""
+"""CSV, TSV, workbooks, Parquet and JSON -> numbered records with known field names."""
 
-import csv
-import gzip
-import json
 import re
-import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from imagine.books.columns import BOOK_COLUMNS, CONTENT, Names, match_columns
+from imagine.books.binary_readers import HEAD_ROWS
+from imagine.books.binary_tables import read_parquet, read_workbook
+from imagine.books.cells import cell_text
+from imagine.books.columns import BOOK_COLUMNS, CONTENT, ColumnMatcher, Names
+from imagine.books.limits import LOCAL, Limits
 from imagine.books.rows import Record
-from imagine.errors import InputError, TooLargeError
+from imagine.books.text import listed
+from imagine.books.text_tables import Located, TextFile, csv_rows
+from imagine.errors import InputError
 
-MAX_LINE_CHARS = 2**21
-MAX_WORKBOOK_BYTES = 2**30  # unpacked
-_MAX_PACKING = 100
-_OVERLONG = "\0overlong"  # stands in for a line that is never held in memory
-_TOO_LONG = TooLargeError(f"The line is longer than the limit of {MAX_LINE_CHARS:,} characters.")
-_HEADER_WITHIN = 30  # rows
 _ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")
+_HEAD_BYTES = 2**18
+_MAX_REPORTED_COLUMNS = 1000
 
 Numbered = Iterator[tuple[int, Record | InputError]]
 
-csv.field_size_limit(MAX_LINE_CHARS)
+
+@dataclass
+class Sheet:
+    """The layout of a grid of cells: a workbook's sheet, or a whole file of separated text."""
+
+    head: list[Located]  # its first rows that are not empty
+    header: Located | None
+    columns: dict[str, int]  # the position of each field
+    name: str = ""
+    separator: str = ""
+    quoted: bool = True
+
+    @property
+    def width(self) -> int:
+        return len(self.header.value) if self.header else max(len(row.value) for row in self.head)
+
+    def column_name(self, position: int) -> str:
+        header = self.header.value[position : position + 1] if self.header else ()
+        return "".join(map(cell_text, header)) or f"column {position + 1}"
 
 
 @dataclass
 class Table:
-    """A reader of one file. `mapping` tells, once rows were read, which column gave which field.
+    """A reader of one file. Once rows were read, `mapping` tells which column gave which field, and `notes` the rest.
 
-    With `keep_others`, a record's "others" holds the cells of all other columns, by header.
+    `columns` is the user's own mapping: see `ColumnMatcher`. With `keep_others`, a record's "others" holds the cells of
+    all other columns, by header. A record's "origin" is its `Sheet`, or None in JSON and Parquet, and its `Located`.
     """
 
     path: Path
@@ -40,150 +58,185 @@ class Table:
     needed: frozenset[str] = CONTENT
     mapping: dict[str, str] = field(default_factory=dict)
     keep_others: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+    limits: Limits = LOCAL
+    decoding_errors: str = "strict"
 
-    def _open(self) -> IO[str]:
-        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
-        return opener(self.path, "rt", encoding="utf-8-sig", newline="")
+    def __post_init__(self) -> None:
+        self.text = TextFile(self.path, self.limits, self.decoding_errors)
+        self.counts = Counter[str]()  # of what was skipped or read in a special way, by its description
+        self._matcher = ColumnMatcher(self.names, self.columns)
+        self._used: dict[str, dict[str, str]] = {}  # for each sheet, the field of each header, or "" for none
+        self._unused_sheets: list[str] = []
+        self._last_keys: tuple[list[str], dict[str, str]] = [], {}
 
-    def _lines(self) -> Iterator[str]:
-        with self._open() as file:
-            while line := file.readline(MAX_LINE_CHARS + 1):
-                if len(line) > MAX_LINE_CHARS:
-                    while line and not line.endswith(("\n", "\r")):
-                        line = file.readline(MAX_LINE_CHARS)
-                    line = f"{_OVERLONG}\n"
-                yield line
+    def notes(self) -> list[str]:
+        """Which sheets and columns were used and which were not, and what was skipped."""
+        lines = []
+        if len(self._used) + len(self._unused_sheets) > 1:
+            lines += [f"Sheets used: {listed(self._used)}."]
+            lines += [f"Sheets not used: {listed(self._unused_sheets)}."] * bool(self._unused_sheets)
+        for sheet, fields in self._used.items():
+            where = f" of “{sheet}”" * (len(self._used) > 1)
+            if used := [f"{header} -> {name}" for header, name in fields.items() if name]:
+                lines.append(f"Columns{where} used: {listed(used)}.")
+            if unused := [header for header, name in fields.items() if not name]:
+                lines.append(f"Columns{where} not used: {listed(unused)}.")
+        return lines + [f"{what}: {count:,}." for what, count in self.counts.items()]
 
     def json_lines(self) -> Numbered:
-        for number, line in enumerate(self._lines(), 1):
-            if line.startswith(_OVERLONG):
-                yield number, _TOO_LONG
-            elif line.strip():
-                try:
-                    yield number, self.renamed(json.loads(line))
-                except (ValueError, RecursionError):
-                    yield number, InputError("The line is not valid JSON.")
+        return self.objects(self.text.json_lines())
 
-    def renamed(self, entry: Any) -> Record | InputError:
-        if not isinstance(entry, dict):
+    def parquet(self) -> Numbered:
+        return self.objects(Located(*entry) for entry in enumerate(read_parquet(self.path, self.limits), 1))
+
+    def objects(self, entries: Iterable[Located]) -> Numbered:
+        for entry in entries:
+            yield entry.number, entry.value if isinstance(entry.value, InputError) else self._of_object(entry)
+        self._check_chosen_columns()
+
+    def _of_object(self, entry: Located) -> Record | InputError:
+        if not isinstance(entry.value, dict):
             return InputError("The entry is not a JSON object.")
-        keys = list(entry)
-        columns = {name: keys[position] for name, position in match_columns(keys, self.names).items()}
-        self.mapping.update(columns)
-        record = {name: entry[key] for name, key in columns.items()}
+        if (keys := list(entry.value)) != self._last_keys[0]:
+            positions = self._matcher.match(keys) | self._matcher.positions
+            self._last_keys = keys, {name: keys[at] for name, at in positions.items() if at < len(keys)}
+            self._report("", keys, self._last_keys[1])
+        columns = self._last_keys[1]
+        record = {name: entry.value[key] for name, key in columns.items()} | {"origin": (None, entry)}
         if self.keep_others:
-            record["others"] = {key: value for key, value in entry.items() if key not in columns.values()}
+            record["others"] = {key: value for key, value in entry.value.items() if key not in columns.values()}
         return record
 
     def separated(self) -> Numbered:
         """The separator is the one under which a header row names the most columns."""
-        head = list(islice(self._lines(), _HEADER_WITHIN))
+        lines = list(takewhile(lambda line: line.start < _HEAD_BYTES, islice(self.text.lines(), 100 * HEAD_ROWS)))
 
-        def recognised(separator: str) -> int:
-            return max(
-                (len(match_columns(next(csv.reader([line], delimiter=separator), []), self.names)) for line in head),
-                default=0,
-            )
+        def rank(separator: str) -> tuple[int, int]:
+            sheet = self._layout(list(islice(csv_rows(lines, separator), HEAD_ROWS)))
+            if not sheet:
+                return 0, 0
+            if sheet.header:
+                return 1 + len(sheet.columns), sheet.width
+            widths = sorted(len(row.value) for row in sheet.head)
+            return 1, 2 * widths[(len(widths) - 1) // 2] + (separator == "\t")  # a plain list is not split at commas
 
-        separator = max(",\t;|", key=recognised)
+        separator = max(",\t;|", key=rank)
         # Programs that write tabs often write quotation marks as plain text.
-        plain = separator == "\t" and not _quoted_properly(self._lines())
-        reader = csv.reader(
-            self._lines(),
-            delimiter=separator,
-            strict=not plain,
-            quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
-            skipinitialspace=separator != "\t",
+        quoted = separator != "\t" or not any(
+            isinstance(row.value, InputError) for row in csv_rows(self.text.lines(), separator)
         )
-        return self._under_header(_tolerant(reader), ragged=True)
+        sheet = self._layout(list(islice(csv_rows(lines, separator, quoted), HEAD_ROWS)))
+        if not sheet:
+            raise self._no_header()
+        sheet.separator, sheet.quoted = separator, quoted
+        self._use([sheet])
+        for row in csv_rows(self.text.lines(), separator, quoted):
+            yield from self._of_row(sheet, row)
 
     def workbook(self) -> Numbered:
-        """The first sheet that has a header."""
-        from openpyxl import load_workbook
+        """Every visible sheet whose header is like that of the sheet with the most known columns."""
+        values = read_workbook(self.path, self.limits)
+        layouts = {}
+        for name, hidden, head in next(values):
+            if not hidden and (sheet := self._layout([Located(*row) for row in enumerate(head, 1)])):
+                sheet.name, layouts[name] = name, sheet
+            else:
+                self._unused_sheets.append(name + " (hidden)" * hidden)
+        if not layouts:
+            raise self._no_header()
+        best = set(max(layouts.values(), key=lambda sheet: ("title" in sheet.columns, len(sheet.columns))).columns)
+        sheets = {name: sheet for name, sheet in layouts.items() if _is_like(sheet, best)}
+        self._unused_sheets += [name for name in layouts if name not in sheets]
+        self._use(sheets.values())
+        for name, number, cells in values:
+            if name in sheets:
+                yield from self._of_row(sheets[name], Located(number, cells))
 
-        with zipfile.ZipFile(self.path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise TooLargeError(
-                    f"{self.path.name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB."
-                )
-            if any(entry.file_size > max(2**24, _MAX_PACKING * entry.compress_size) for entry in archive.infolist()):
-                raise TooLargeError(
-                    f"{self.path.name} unpacks to more than the limit of {_MAX_PACKING} times its size."
-                )
-        with self.path.open("rb") as file:
-            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-            for sheet in sheets:
-                sheet.reset_dimensions()
-            headed = (
-                sheet
-                for sheet in sheets
-                if any(map(self._is_header, sheet.iter_rows(max_row=_HEADER_WITHIN, values_only=True)))
+    def _layout(self, head: list[Located]) -> Sheet | None:
+        head = [row for row in head if not isinstance(row.value, InputError) and _has_content(row.value)]
+        positions, candidates = self._matcher.positions, []
+        for row in head:
+            columns = self._matcher.match(row.value) | positions
+            # A list may have no header, and then a cell such as "Name" further down does not make one.
+            is_header = not positions or self._matcher.count_known(row.value) > (row is not head[0])
+            if is_header and columns.keys() & self.needed:
+                candidates.append((row, columns))
+        if candidates:
+            return Sheet(head, *max(candidates, key=lambda candidate: len(candidate[1])))
+        return Sheet(head, None, positions) if head and positions.keys() & self.needed else None
+
+    def _no_header(self) -> InputError:
+        wanted = [name for name in self.names if name in self.needed and "_" not in name]
+        hint = f" Name the columns with --column, such as {wanted[0]}=HEADER or {wanted[0]}=1." * (
+            self.names is BOOK_COLUMNS
+        )
+        return InputError(
+            f"{self.path.name} has no header row that names one of these columns: {', '.join(wanted)}.{hint}"
+        )
+
+    def _use(self, sheets: Collection[Sheet]) -> None:
+        for sheet in sheets:
+            first = sheet.header.number if sheet.header else 0
+            filled = {
+                at for row in sheet.head if row.number >= first for at, cell in enumerate(row.value) if cell != ""
+            }
+            names = {at: sheet.column_name(at) for at in sorted(filled | set(sheet.columns.values()))}
+            repeated = Counter(names.values())
+            names = {at: name + f" (column {at + 1})" * (repeated[name] > 1) for at, name in names.items()}
+            self._report(
+                sheet.name, names.values(), {name: names[at] for name, at in sheet.columns.items() if at < sheet.width}
             )
-            yield from self._under_header(next(headed, sheets[0]).iter_rows(values_only=True), ragged=False)
+            if above := sum(row.number < first for row in sheet.head):
+                self.counts["Rows above the header, not read"] += above
+        self._check_chosen_columns()
 
-    def parquet(self) -> Numbered:
-        from pyarrow.parquet import ParquetFile
+    def _report(self, sheet: str, headers: Iterable[str], columns: Mapping[str, str]) -> None:
+        self.mapping.update(columns)
+        fields = self._used.setdefault(sheet, {})
+        if len(fields) < _MAX_REPORTED_COLUMNS:
+            fields.update({header[:100]: fields.get(header, "") for header in islice(headers, _MAX_REPORTED_COLUMNS)})
+            fields.update({header[:100]: name for name, header in columns.items()})
 
-        entries = (entry for batch in ParquetFile(self.path).iter_batches(256) for entry in batch.to_pylist())
-        return enumerate(map(self.renamed, entries), 1)
+    def _check_chosen_columns(self) -> None:
+        chosen = self._matcher.headers | {name: str(at + 1) for name, at in self._matcher.positions.items()}
+        if missing := [header for name, header in chosen.items() if header and name not in self.mapping]:
+            headers = listed(dict.fromkeys(header for fields in self._used.values() for header in fields))
+            raise InputError(f"{self.path.name} has no column “{missing[0]}”. Its columns are: {headers}.")
 
-    def _is_header(self, cells: Sequence[Any]) -> int:
-        """How many known columns a row names, if one of them is needed."""
-        columns = match_columns(cells, self.names)
-        return len(columns) if self.needed & set(columns) else 0
+    def _of_row(self, sheet: Sheet, row: Located) -> Numbered:
+        """Nothing for an empty row, the header, a repetition of it, or a row above it."""
+        cells, width, header = row.value, sheet.width, sheet.header
+        if header and (row.number <= header.number or cells == header.value):
+            return
+        if isinstance(cells, InputError):
+            yield row.number, cells
+        elif _has_content(cells[width:]):
+            problem = f"The row has {len(cells)} cells and the table {width}; a separator inside a cell needs quotation marks."
+            yield row.number, InputError(problem)
+        elif _has_content(cells):
+            cells = [*map(_unescaped, cells), *[""] * (width - len(cells))]
+            record = {name: cells[at] for name, at in sheet.columns.items() if at < width} | {"origin": (sheet, row)}
+            if len(self._used) > 1:
+                record["sheet"] = sheet.name
+            if self.keep_others and header:
+                others = (at for at, name in enumerate(header.value) if name != "" and at not in sheet.columns.values())
+                record["others"] = {sheet.column_name(at): cells[at] for at in others}
+            yield row.number, record
 
-    def _under_header(self, grid: Iterable[Sequence[Any] | InputError], ragged: bool) -> Numbered:
-        rows = enumerate(grid, 1)
-        head = list(islice(rows, _HEADER_WITHIN))
-        candidates = [
-            (number, cells) for number, cells in head if not isinstance(cells, InputError) and self._is_header(cells)
-        ]
-        if not candidates:
-            wanted = ", ".join(name for name in self.names if name in self.needed)
-            raise InputError(f"{self.path.name} has no header row that names one of these columns: {wanted}.")
-        start, header = max(candidates, key=lambda candidate: self._is_header(candidate[1]))
-        columns = match_columns(header, self.names)
-        self.mapping.update({name: header[position].strip() for name, position in columns.items()})
-        for number, cells in chain(head[start:], rows):
-            if isinstance(cells, InputError):
-                yield number, cells
-            elif ragged and any(cell.strip() for cell in cells[len(header) :]):
-                yield (
-                    number,
-                    InputError(
-                        f"The row has {len(cells)} cells and the header {len(header)}; a separator inside a cell needs quotation marks."
-                    ),
-                )
-            elif any(cell is not None and str(cell).strip() for cell in cells) and list(cells) != list(header):
-                cells = [*map(_unescaped, cells), *[""] * (len(header) - len(cells))]
-                record = {name: cells[position] for name, position in columns.items()}
-                if self.keep_others:
-                    record["others"] = {
-                        str(name).strip(): cells[position]
-                        for position, name in enumerate(header)
-                        if name and position not in columns.values()
-                    }
-                yield number, record
+
+def _has_content(cells: Sequence[Any]) -> bool:
+    return any(str(cell).strip() for cell in cells)
+
+
+def _is_like(sheet: Sheet, fields: set[str]) -> bool:
+    """A sheet of notes or of addresses may have a known header too, such as "Name" or "Description"."""
+    if "title" in fields and "title" not in sheet.columns:
+        return False
+    has_title = "title" in sheet.columns and sheet.column_name(sheet.columns["title"]).casefold() != "name"
+    return has_title or len(fields & sheet.columns.keys()) >= min(len(fields), 2)
 
 
 def _unescaped(cell: Any) -> Any:
     """Undoes `imagine.books.writers.spreadsheet_safe`."""
-    return _ESCAPED_FORMULA.sub("", cell) if isinstance(cell, str) else cell
-
-
-def _tolerant(reader: Any) -> Iterator[list[str] | InputError]:
-    """The rows of a CSV reader, with an error in place of one that is malformed."""
-    while True:
-        first = reader.line_num + 1
-        try:
-            cells = next(reader)
-            yield _TOO_LONG if any(_OVERLONG in cell for cell in cells) else cells
-        except StopIteration:
-            return
-        except csv.Error:
-            lines = f"line {first}" if reader.line_num == first else f"lines {first} to {reader.line_num}"
-            yield InputError(f"A quotation mark is not closed or not doubled, so {lines} cannot be read.")
-
-
-def _quoted_properly(lines: Iterable[str]) -> bool:
-    return not any(isinstance(row, InputError) for row in _tolerant(csv.reader(lines, delimiter="\t", strict=True)))
+    return _ESCAPED_FORMULA.sub("", cell) if isinstance(cell, str) and cell.startswith("'") else cell

@@ -9,8 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from imagine.books.authors import split_authors
 from imagine.books.book import Book
-from imagine.books.rows import Record, cell_list, split_authors
+from imagine.books.cells import cell_list
+from imagine.books.rows import Record
 from imagine.errors import InputError
 from imagine.files import atomically
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from imagine_app.cli.common import INPUT, OUTPUT, Group, covers_option, note, print_table, store
+from imagine_app.cli.common import INPUT, OUTPUT, Group, column_option, covers_option, note, print_table, store
 
 
 @click.group(cls=Group)
@@ -16,17 +16,16 @@ def books() -> None:
 @books.command("import")
 @click.argument("file", type=INPUT)
 @covers_option
+@column_option
 @click.option("--preview", is_flag=True, help="Show the column mapping and the first books, and import nothing.")
-def import_(file: Path, covers: Path | None, preview: bool) -> None:
-    """Import a table, an ONIX, MARC or Label Studio file, or a folder or zip of covers."""
-    from annotation.exchange.importing import import_books
+def import_(file: Path, covers: Path | None, columns: dict[str, str], preview: bool) -> None:
+    """Import a table, an ONIX, MARC, EPUB or Label Studio file, a Calibre library, or a folder or zip of covers or EPUBs."""
     from imagine.books.book_file import BookFile
 
-    source = BookFile(file, covers)
-    first = source.preview()
-    if source.mapping:
-        note("Columns: " + ", ".join(f"{column} -> {name}" for name, column in source.mapping.items()))
+    source = BookFile(file, covers, columns=columns)
     if preview:
+        first = source.preview()
+        note(*source.notes())
         rows = (
             (
                 row.number,
@@ -38,10 +37,13 @@ def import_(file: Path, covers: Path | None, preview: bool) -> None:
             for row in first
         )
         return print_table(("row", "title", "authors", "cover", "problem"), rows)
+    from annotation.exchange.importing import import_books
+
+    source.preview()  # a file that cannot be read makes no store
     report = import_books(store(), source, file.name)
-    note(*report.problems())
+    note(*source.notes(), *report.problems())
     click.echo(str(report))
-    if not report.added + report.known:
+    if not report.added + report.known + report.attached:
         raise click.exceptions.Exit(1)
 
 
@@ -65,4 +67,4 @@ def export(out: Path, what: Any) -> None:
     """Export the books with all that is known of them, the raw answers, or the final labels."""
     from annotation.exchange import exporting
 
-    click.echo(f"Wrote {exporting.export(store(), what, out):,} rows to {out}.")
+    click.echo(f"Wrote {exporting.export(store(), what, out, report=note):,} rows to {out}.")

@@ -28,6 +28,27 @@ covers_option = click.option(
 )
 
 
+def _chosen_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for pair in pairs:
+        field, equals, header = map(str.strip, pair.partition("="))
+        if not equals or field in chosen:
+            raise click.BadParameter(f"“{pair}”: give each field once, as FIELD=HEADER, such as blurb=Notes.")
+        chosen[field] = header
+    return chosen
+
+
+# Gives the command `columns`, for `BookFile`. After reading, `note(*source.notes())` says what was used and what not.
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=HEADER",
+    callback=_chosen_columns,
+    help="Read a field from this column: its header, or its number or letter. May be repeated.",
+)
+
+
 def _json_escape(error: UnicodeError) -> tuple[str, int]:
     """Writes the characters that the console's encoding lacks as JSON escapes."""
     if not isinstance(error, UnicodeEncodeError):

@@ -8,7 +8,12 @@ import zipfile
 import zlib
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from PIL import Image
+
+from tests.support import catalogues
 
 _CAPPED = """
 import resource
@@ -79,3 +84,77 @@ def test_a_bomb_is_refused_within_the_caps(name, tmp_path):
         [sys.executable, "-c", _CAPPED, "books", "import", tmp_path / name], capture_output=True, text=True
     )
     assert done.returncode in {0, 1} and cause in done.stderr and "Traceback" not in done.stderr, done.stderr
+
+
+def parquet(path):
+    blurbs = pa.DictionaryArray.from_arrays([0] * 16, ["a" * 2**26])
+    pq.write_table(
+        pa.table({"blurb": blurbs}), path, compression="zstd", store_schema=False, dictionary_pagesize_limit=2**27
+    )
+
+
+def far_cell(path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "title"
+    book.save(path)
+
+
+def repeated_blurb(path):
+    blurbs = pa.DictionaryArray.from_arrays([0] * 4400, ["a" * 49_000])
+    pq.write_table(pa.table({"blurb": blurbs}), path, store_schema=False)
+
+
+def packed(name, text):
+    return lambda path: path.write_bytes(catalogues.zipped({name: text()}))
+
+
+UPLOADS = {
+    "shared.parquet": (parquet, "limit of 512 MB"),
+    "repeated.parquet": (repeated_blurb, "limit of 200 MB"),
+    "far.xlsx": (far_cell, "limit of 512 MB"),
+    "json.zip": (packed("a.json", lambda: "[[" + "{}," * 10**7 + "{}]]"), "limit"),
+    "flat.zip": (packed("a.xml", lambda: "<ONIXMessage>" + "<a/>" * 10**6 + "</ONIXMessage>"), "no ONIX products"),
+    "wide.zip": (packed("a.xml", lambda: "<ONIXMessage><Product>" + "<a/>" * 10**6), "limit"),
+    "deep.zip": (packed("a.xml", lambda: "<a>" * 10**6), "limit"),
+    "names.zip": (packed("a.xml", lambda: "<a>" + "".join(f"<a{n}/>" for n in range(10**5))), "limit"),
+    "entries.zip": (lambda path: path.write_bytes(b"PK\x01\x02" * 50_001), "limit of 50,000 files"),
+}
+_MEASURED = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from imagine.books.book_file import BookFile
+from imagine.books.images import open_cover
+
+def peak():
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
+
+path, before = Path(sys.argv[1]), peak()
+try:
+    if path.suffix == ".png":
+        print({cover.size for cover in ThreadPoolExecutor(8).map(open_cover, [path] * 8)})
+    else:
+        BookFile(path, uploaded=True).at_most(10**6)
+finally:
+    print(peak() - before)
+"""
+
+
+def measured(path):
+    """All that a new process printed, and the megabytes that reading the file added to it."""
+    done = subprocess.run([sys.executable, "-c", _MEASURED, path], capture_output=True, text=True)
+    return done.stdout + done.stderr, int(done.stdout.split()[-1])
+
+
+@pytest.mark.parametrize("name", UPLOADS)
+def test_an_uploaded_bomb_takes_little_memory(name, tmp_path):
+    make, cause = UPLOADS[name]
+    make(tmp_path / name)
+    said, megabytes = measured(tmp_path / name)
+    assert cause in said.splitlines()[-1] and megabytes < 150, said
+
+
+def test_eight_huge_images_at_once_take_under_a_gigabyte(tmp_path):
+    Image.new("RGBA", (7000, 9000)).save(tmp_path / "huge.png", compress_level=1)
+    said, megabytes = measured(tmp_path / "huge.png")
+    assert "{(398, 512)}" in said and megabytes < 1000, said

@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from annotation.accounts import sessions
 from annotation.books import catalogue
+from annotation.books.covers import cover_path
 from annotation.consensus import final
 from annotation.exchange.backup import back_up, restore
 from annotation.exchange.exporting import export
@@ -20,6 +21,7 @@ from imagine import Book
 from imagine.books.book_file import BookFile
 from imagine.books.samples import sample_books
 from imagine.errors import InputError
+from tests.support.catalogues import zipped
 from tests.support.team import PASSWORD, add_books, add_people, add_person, answer, hand_in, held, label_all, rows
 
 TRICKY = Book(
@@ -115,7 +117,7 @@ def test_marc_has_the_genres_in_655_and_tables_have_bisac(worked, tmp_path):
     first = next(pymarc.MARCReader((tmp_path / "out.mrc").read_bytes()))
     assert first["001"].data == "sample-1"
     assert [field["a"] for field in first.get_fields("655")] == ["fiction", "Teen & Young Adult"]
-    assert next(iter(BookFile(tmp_path / "out.mrc"))).book.genres == ("Teen & Young Adult",)
+    assert next(iter(BookFile(tmp_path / "out.mrc"))).book.genres == ("fiction", "Teen & Young Adult")
     assert exported(worked, tmp_path)[0]["bisac"] == ["YOUNG ADULT FICTION"]
 
 
@@ -127,7 +129,7 @@ def test_label_studio_annotations_become_answers(store, tmp_path):
         {
             "completed_by": {"id": 1, "email": "a@example.org"},
             "lead_time": 3,
-            "result": [choices("Romance"), choices("Fiction")],
+            "result": [choices("Romance"), choices("Fiction"), choices("Cover is fine") | {"origin": "prediction"}],
         },
         {"completed_by": 2, "result": [{"value": {"taxonomy": [["fiction", "History"], ["fiction", "Romance"]]}}]},
         {"completed_by": 3, "was_cancelled": True, "result": []},
@@ -137,7 +139,52 @@ def test_label_studio_annotations_become_answers(store, tmp_path):
         store, tmp_path, json.dumps([{"id": 7, "data": {"title": "Emma"}, "annotations": annotations}]), "ls.json"
     )
     assert (report.added, report.answers, len(report.warnings)) == (1, 2, 1)
-    assert {row.genres for row in rows(store, select(schema.answer))} == {"romance", "history|romance"}
+    assert {(row.genres, row.blind) for row in rows(store, select(schema.answer))} == {
+        ("romance", False),
+        ("history|romance", True),
+    }
+
+
+def test_label_studio_gets_only_current_labels_and_its_edits_come_back(worked, tmp_path):
+    export(worked, "books", tmp_path / "out.json")
+    tasks = json.loads((tmp_path / "out.json").read_text())
+    assert [[entry["ground_truth"] for entry in task["annotations"]] for task in tasks] == [
+        [False] * 2,
+        [True],
+        [],
+        [False] * 2,
+        [],
+    ]
+    assert "completed_by" not in json.dumps(tasks)
+    edited = tasks[0]["annotations"][0]
+    edited["completed_by"], edited["result"][1]["value"]["choices"] = 9, ["History"]
+    assert import_text(worked, tmp_path, json.dumps(tasks), "back.json").answers == 1
+
+
+@pytest.mark.parametrize("suffix", [".zip", ".csv"])
+def test_a_missing_cover_file_costs_only_that_cover(worked, tmp_path, suffix):
+    cover_path(worked, rows(worked, select(schema.book.c.cover).where(schema.book.c.id == 1))[0].cover).unlink()
+    out, said = tmp_path / f"out{suffix}", []
+    assert export(worked, "books", out, report=said.append) == 5
+    assert [bool(row.book.cover) for row in BookFile(out)] == [False, True, True, False, False]
+    assert len(said) == 1 and "sample-1" in said[0]
+
+
+def test_a_later_zip_attaches_its_covers_by_id_or_isbn(store, tmp_path):
+    import_text(store, tmp_path, "id,title,isbn\nb1,A,\nb2,B,9780306406157\nb3,C,\n")
+    names = ["b1.jpg", "scans/0306406152.jpg", "other.jpg"]
+    (tmp_path / "c.zip").write_bytes(
+        zipped({name: book.cover for name, book in zip(names, sample_books(), strict=False)})
+    )
+    first, second = (import_books(store, BookFile(tmp_path / "c.zip"), "c.zip") for _ in range(2))
+    assert (first.attached, first.added, second.attached, second.added, second.known) == (2, 1, 0, 0, 3)
+    assert "other.jpg" in first.problems()[0] and not second.problems()
+    assert [bool(row.cover) for row in rows(store, select(schema.book).order_by(schema.book.c.id))] == [
+        True,
+        True,
+        False,
+        True,
+    ]
 
 
 def test_search_and_filters(worked):

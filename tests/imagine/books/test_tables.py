@@ -1,18 +1,16 @@
 import json
-import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl import Workbook
 
 from imagine import Book
-from imagine.books.book_file import READERS, BookFile
-from imagine.books.marc import marc_record
+from imagine.books.book_file import READERS, BookFile, records
 from imagine.books.rows import clean_isbn, split_authors
-from imagine.books.samples import example_books
+from imagine.books.tables import Table
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
 from imagine.errors import ImagineError, InputError
+from tests.support.catalogues import ods, xlsx
 
 GRID = [
     ["id", "title", "author", "description"],
@@ -21,15 +19,6 @@ GRID = [
 ]
 BOOKS = [Book(id=id_, title=title, authors=[author], blurb=blurb) for id_, title, author, blurb in GRID[1:]]
 CSV = "\n".join(map(",".join, GRID)) + "\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def rows(content, name="books.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(BookFile(tmp_path / name, **options))
-
-    return rows
 
 
 @pytest.mark.parametrize(
@@ -47,14 +36,89 @@ def test_a_table_as_people_save_it(read, text):
     assert [row.book for row in read(text)] == BOOKS
 
 
-def test_a_workbook_with_a_notes_sheet_and_a_title_row(tmp_path):
-    workbook = Workbook()
-    workbook.active.append(["Read me first"])
-    sheet = workbook.create_sheet()
-    for row in [["My books"], [], GRID[0], *([int(row[0]), *row[1:]] for row in GRID[1:])]:
-        sheet.append(row)
-    workbook.save(tmp_path / "books.XLSX")
-    assert [row.book for row in BookFile(tmp_path / "books.XLSX")] == BOOKS
+def test_all_sheets_of_books_are_read_and_the_others_are_named(source):
+    first = [["My books"], [], [*GRID[0], "Price"], [1, *GRID[1][1:]]]
+    data = xlsx(Notes=[["Read me"]], A=first, Staff=[["Name", "Phone"], ["Ann", 1]], B=[GRID[0], GRID[2]], Hidden=GRID)
+    workbook = source(data, "books.XLSX")
+    assert [row.book for row in workbook] == BOOKS
+    notes = workbook.notes()
+    assert notes[:2] == ["Sheets used: A, B.", "Sheets not used: Notes, Hidden (hidden), Staff."]
+    assert "Columns of “A” not used: Price." in notes
+
+
+def test_ods(read):
+    assert [row.book for row in read(ods(GRID), "books.ods")] == BOOKS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Titel;Autor/in;Klappentext;Sprache;Lesealter\nEmma;Jane Austen;Rich;Englisch;ab 14",
+        "Nom de l'auteur;Prénom de l'auteur;Titre;Résumé;Langue;Public cible\nAusten;Jane;Emma;Rich;anglais;ados",
+        "Name,Vorname,Título,Sinopsis,Idioma,Audience\nAusten,Jane,Emma,Rich,en,03",
+        "Title,Contributor 1,Contributor 1 Role,Contributor 2,Contributor 2 Role,Long Description,Short Description,Language,Age Range\nEmma,Bo Ek,Translator,Jane Austen,A01,,Rich,eng,12",
+    ],
+)
+def test_the_trades_headers(read, text):
+    assert read(text)[0].book == Book(
+        id="2", title="Emma", authors=["Jane Austen"], blurb="Rich", language="en", audience="ya"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("Title;Text;WEB 2\nEat, Pray;no;Rich\n", {"description": "web_2"}),
+        ("Title;Text;WEB 2\nEat, Pray;no;Rich\n", {"blurb": "C"}),
+        ("x;y\nRich;Eat, Pray\n", {"title": "y", "blurb": "x"}),
+        ("1;Eat, Pray;Rich\n", {"title": "2", "blurb": "3"}),
+        ("Title;Author;Blurb\nEat, Pray;no;Rich\n", {"authors": ""}),
+    ],
+)
+def test_chosen_columns(read, text, columns):
+    assert [(row.book.text, row.book.authors) for row in read(text, columns=columns)] == [("Eat, Pray. Rich", ())]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"blurb": "Web"}, "no column “Web”.*: id, title"),
+        ({"blurb": "9"}, "no column “9”"),
+        ({"size": "id"}, "not a field"),
+    ],
+)
+def test_a_wrong_choice_is_refused(read, columns, cause):
+    with pytest.raises(InputError, match=cause):
+        read(CSV, columns=columns)
+
+
+def test_a_spoiled_value_is_a_warning_and_the_book_stays(read):
+    rows = read(b"title,notes,isbn,language,audience\nA,K\xe9\nCaf\xe9\nC,,9.78E+12\nD,,,xx\nE,,,,gardeners\n")
+    assert [row.book.title for row in rows] == ["A", "Caf\ufffd", "C", "D", "E"]
+    assert not rows[0].warning
+    assert all(
+        word in row.warning for word, row in zip(["UTF-8", "ISBN", "language", "audience"], rows[1:], strict=True)
+    )
+
+
+def test_an_empty_cell_of_subgenres_is_labelled_and_a_missing_column_is_not(read):
+    assert [read(text)[0].book.subgenres for text in ("title,subgenres\nA,\n", "title\nA\n")] == [(), None]
+
+
+def test_other_columns_are_kept_on_request(source):
+    table = Table(source("Name,Shelf mark\nA,x\n").path, {"name": "name"}, frozenset({"name"}), keep_others=True)
+    assert [(record["name"], record["others"]) for _, record in records(table)] == [("A", {"Shelf mark": "x"})]
+
+
+def test_a_long_json_list_is_read_in_pieces(read):
+    titles = [f"É{n}" for n in range(150)]
+    text = json.dumps([{"title": title, "own": "é" * 40_000} for title in titles], ensure_ascii=False)
+    assert [row.book.title for row in read(text, "a.json")] == titles
+
+
+def test_nested_brackets_cost_no_other_row(read):
+    rows = read('title\tgenres\nA\t["a",' + "[" * 100_000 + "\nB\t\n", "a.tsv")
+    assert "limit" in rows[0].error and rows[1].book.title == "B"
 
 
 def test_goodreads_librarything_and_calibre(read):
@@ -69,24 +133,6 @@ def test_goodreads_librarything_and_calibre(read):
     assert thing.book == Book(id="9", title='"T" time', authors=["B, A"], publisher="Press", isbn="9780306406157")
     [calibre] = read('author_sort,authors,comments,isbn,title,id\n"B, A",A B & C D,<p>Hi</p>,9.78E+12,T,9\n')
     assert calibre.book == Book(id="9", title="T", authors=["A B", "C D"], blurb="<p>Hi</p>")
-
-
-def test_onix_with_long_and_short_tags(read):
-    long = """<ONIXMessage xmlns="http://ns.editeur.org/onix/3.0/reference" release="3.0"><Product><RecordReference>r1</RecordReference>
-    <DescriptiveDetail><TitleDetail><TitleType>01</TitleType><TitleElement><TitleText>Emma</TitleText></TitleElement></TitleDetail>
-    <Contributor><ContributorRole>A01</ContributorRole><PersonName>Jane Austen</PersonName></Contributor></DescriptiveDetail>
-    <CollateralDetail><TextContent><TextType>03</TextType><Text><p>One.</p><p>Two.</p></Text></TextContent></CollateralDetail></Product></ONIXMessage>"""
-    short = long
-    for name, tag in {
-        "RecordReference": "a001",
-        "TitleType": "b202",
-        "TitleText": "b203",
-        "PersonName": "b036",
-        "TextType": "x426",
-    }.items():
-        short = short.replace(name, tag)
-    for text in (long, short):
-        assert read(text, "feed.xml")[0].book == Book(id="r1", title="Emma", authors=["Jane Austen"], blurb="One. Two.")
 
 
 @pytest.mark.parametrize(
@@ -118,10 +164,12 @@ def test_one_bad_row_is_reported_by_its_number(read):
 @pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
-        (CSV.encode("cp1252"), "a.csv", "UTF-8"),
+        (CSV.encode("utf-16"), "a.csv", "UTF-8"),
         ("x,y\n1,2\n", "a.csv", "no header"),
         ("title\n", "a.csv", "no books"),
         (CSV, "a.xlsx", "damaged"),
+        ('{"title": "A"}\n{"title": "B"}', "a.json", ".jsonl"),
+        ('[{"title": "A"}', "a.json", "not valid JSON"),
         (CSV, "a.pdf", "known kind"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><ONIXMessage release="3.0">&b;</ONIXMessage>', "a.xml", "entities"),
     ],
@@ -132,34 +180,14 @@ def test_a_bad_file_names_its_cause(read, content, name, cause):
         read(content, name)
 
 
-def test_an_uploaded_table_reaches_only_the_uploaded_covers(read, tmp_path):
-    cover = example_books()[0].cover
-    (tmp_path / "private.jpg").write_bytes(cover)
-    with zipfile.ZipFile(tmp_path / "covers.zip", "w") as archive:
-        archive.writestr("pictures/One.JPG", cover)
-        archive.writestr("pictures/b7.jpg", cover)
-    text = f"id,title,cover\n1,A,private.jpg\n2,B,{tmp_path}/private.jpg\n3,C,../private.jpg\n4,D,pictures\\one.jpg\nb7,E,\n"
-    assert [bool(row.book.cover) for row in read(text, uploaded=True, covers=tmp_path / "covers.zip")] == [
-        False,
-        False,
-        False,
-        True,
-        True,
-    ]
-    assert [row.book.id for row in BookFile(tmp_path / "covers.zip")] == ["pictures/One.JPG", "pictures/b7.jpg"]
-
-
 def test_isbns_and_authors():
     assert {
         clean_isbn(text) for text in ("0-306-40615-2", "306406152", "9,780,306,406,157", "978 0306406157 (pbk.)")
     } == {"9780306406157"}
     assert {clean_isbn(text) for text in ("9.78031E+12", "9780306406158", "")} == {""}
-    assert [len(split_authors(text)) for text in ("Austen, Jane", "Le Guin, Ursula K.", "Ann Lee, Bo Ek", "A; B")] == [
-        1,
-        1,
-        2,
-        2,
-    ]
+    one = ["Austen, Jane", "Le Guin, Ursula K.", "García Márquez, Gabriel José", "Conan Doyle, Sir Arthur"]
+    two = ["Ann Lee, Bo Ek", "A; B", "Neil Gaiman, Terry Pratchett", "Stephen King, Peter James"]
+    assert [len(split_authors(text)) for text in one + two] == [1] * 4 + [2] * 4
 
 
 TEXT = st.text(st.sampled_from("ab é=+'\";,|&\n\t"), max_size=12)
@@ -175,7 +203,9 @@ def test_what_is_written_reads_back(tmp_path_factory, book, suffix):
     assert [row.book for row in BookFile(path)] == [book]
 
 
-@pytest.mark.parametrize("suffix", [*READERS, ".zip"])
+@pytest.mark.parametrize(
+    "suffix", [*(suffix for suffix in READERS if READERS[suffix] is not Table.workbook), ".zip", ".epub"]
+)
 @given(
     st.binary(max_size=60) | st.text('title,"\n\t{}[]:<>/0\0', max_size=40).map(lambda text: f"title{text}".encode())
 )
@@ -186,10 +216,3 @@ def test_no_bytes_crash_a_reader(tmp_path_factory, suffix, content):
         assert all(row.number > 0 for row in BookFile(path))
     except ImagineError as error:
         assert path.name in str(error)
-
-
-def test_marc_survives_line_ends_between_records_and_a_record_with_a_wrong_length(read):
-    first, second = map(marc_record, BOOKS)
-    assert [row.book for row in read(first + b"\r\n" + second + b"\n\x1a", "books.mrc")] == BOOKS
-    bad, good = read(b"00030" + first[5:] + second, "books.mrc")
-    assert "not valid MARC" in bad.error and good.book == BOOKS[1]
