@@ -1,6 +1,6 @@
 """Errors of the labelling work."""
 
-from imagine.errors import ImagineError
+from imagine.errors import ImagineError, InputError
 
 
 class StoreError(ImagineError):
@@ -16,7 +16,11 @@ class ForbiddenError(ImagineError):
 
 
 class ThrottledError(ImagineError):
-    """Too many attempts or requests; waiting cures it."""
+    """Too many attempts or requests; it will work again later."""
+
+
+class ConflictError(InputError):
+    """A write was made from an old view: what it would replace has changed since."""
 
 
 class NotFoundError(ImagineError):

@@ -1,14 +1,17 @@
-"""The taxonomy and the guidelines that people label by. Each edit is a new version."""
+"""The annotation scheme: the taxonomy and the guidelines that people label by. Each edit is a new version."""
 
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, func, select, union
+from sqlalchemy import Connection, Row, Table, select, union
 
+from annotation.errors import ConflictError
 from annotation.projects.labels import genre_ids
 from annotation.store import Store, schema
+from annotation.store.scratch import remove_abandoned
 from imagine.books.book import storable
 from imagine.errors import InputError, TooLargeError
 from imagine.files import read_text
@@ -39,12 +42,18 @@ class AnnotationScheme(NamedTuple):
     def taxonomy(self) -> Taxonomy:
         return _parsed(self.taxonomy_text)
 
+    @property
+    def versions(self) -> list[int]:
+        return [self.taxonomy_id, self.guideline_id]
+
 
 def open_store(url: str | None = None, folder: Path | None = None) -> Store:
     """The store, made on first use with the paper's taxonomy."""
     store = Store(url, folder)
-    with store.write() as db:
-        if not db.scalar(select(func.count()).select_from(schema.taxonomy)):
+    for parent in (store.folder, store.folder / "backups"):
+        remove_abandoned(parent)
+    with store.write(derived=True) as db:
+        if not db.execute(_LATEST[schema.taxonomy]).first():
             _add(db, schema.taxonomy, read_text(BUILT_IN / "books.toml"))
             _add(db, schema.guideline, FIRST_GUIDELINES)
     return store
@@ -58,16 +67,27 @@ def current_taxonomy(db: Connection) -> Taxonomy:
     return _parsed(db.execute(_LATEST[schema.taxonomy]).one().text)
 
 
-def set_guidelines(store: Store, text: str) -> None:
+def history(db: Connection, table: Table) -> Sequence[Row[Any, Any]]:
+    """The id and time of each version of the taxonomy or the guidelines, newest first."""
+    return db.execute(select(table.c.id, table.c.created).order_by(table.c.id.desc())).all()
+
+
+def text_of(db: Connection, table: Table, version: int) -> str:
+    return db.scalar(select(table.c.text).where(table.c.id == version)) or ""
+
+
+def set_guidelines(store: Store, text: str, replaces: int | None = None) -> int:
+    """Returns the new version. Refused if `replaces`, the version that was edited, is no longer the latest."""
     with store.write() as db:
-        _add(db, schema.guideline, text)
+        return _add(db, schema.guideline, text, replaces)
 
 
-def set_taxonomy(store: Store, text: str) -> None:
-    """Refuses an edit that would leave any stored label without its genre or category."""
+def set_taxonomy(store: Store, text: str, replaces: int | None = None) -> int:
+    """Like `set_guidelines`. Also refuses an edit that would leave a stored label without its genre or category."""
     taxonomy = parse_taxonomy(text)
     has = {(category, genre.id) for category in taxonomy.category_ids for genre in taxonomy.genres_of(category)}
     with store.write() as db:
+        version = _add(db, schema.taxonomy, text, replaces)
         tables = (schema.answer, schema.ruling, schema.imported)
         used = db.execute(union(*(select(table.c.category, table.c.genres) for table in tables)))
         orphans = sorted({(category, genre) for category, genres in used for genre in genre_ids(genres)} - has)
@@ -76,12 +96,17 @@ def set_taxonomy(store: Store, text: str) -> None:
             raise InputError(
                 f"Books are labelled with {listed}, which this taxonomy lacks. Keep those ids; a genre's name is free to change."
             )
-        _add(db, schema.taxonomy, text)
+    return version
 
 
-def _add(db: Connection, table: Table, text: str) -> None:
+def _add(db: Connection, table: Table, text: str, replaces: int | None = None) -> int:
     if len(text) > MAX_TEXT_CHARS:
         raise TooLargeError(f"The {table.name} has {len(text):,} characters; the limit is {MAX_TEXT_CHARS:,}.")
     latest = db.execute(_LATEST[table]).first()
-    if not latest or latest.text != storable(text):
-        db.execute(table.insert().values(text=storable(text), created=time.time()))
+    if latest and latest.text == storable(text):
+        return latest.id
+    if latest and replaces not in {None, latest.id}:
+        raise ConflictError(f"Version {latest.id} was saved while you were editing.")
+    return db.execute(
+        table.insert().values(text=storable(text), created=time.time()).returning(table.c.id)
+    ).scalar_one()

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 from annotation.agreement.measure import measure
 from annotation.consensus.dawid_skene import consensus_rows
-from annotation.consensus.votes import read_votes
+from annotation.consensus.votes_file import read_votes
 
 
 def main(folder: str) -> None:

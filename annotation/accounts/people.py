@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Row, func, select
 
 from annotation.accounts import tokens
 from annotation.accounts.permissions import ROLES
-from annotation.errors import NotFoundError
+from annotation.errors import ConflictError, NotFoundError
 from annotation.store import Store
-from annotation.store.schema import assignment, person
+from annotation.store.schema import assignment, failure, person
 from imagine.books.book import storable
 from imagine.errors import InputError
 
@@ -52,13 +52,13 @@ def list_people(store: Store) -> Sequence[Any]:
 
 def has_admin(store: Store) -> bool:
     with store.read() as db:
-        return bool(_admins(db))
+        return bool(_count_admins(db))
 
 
 def setup_link(store: Store) -> str | None:
     """While the store has no admin, a one-time token that makes one."""
     with store.write() as db:
-        return None if _admins(db) else tokens.issue(db, "setup", None, LINK_DAYS)
+        return None if _count_admins(db) else tokens.issue(db, "setup", None, LINK_DAYS)
 
 
 def invite(store: Store, name: str, role: str) -> str:
@@ -83,30 +83,32 @@ def reset_link(store: Store, name: str) -> str:
 def link_owner(store: Store, token: str) -> str | None:
     """Whose password a link sets; `None` for the link that makes the first admin."""
     with store.read() as db:
-        owner = _open_link(db, token)
+        owner = _valid_link_owner(db, token)
         return _by_id(db, owner).name if owner else None
 
 
 def redeem(store: Store, token: str, password: str, name: str = "") -> str:
-    """Use up a link, and end the person's other sessions. Returns a new session's token."""
+    """Use a link to set a password. Ends the person's other sessions and any lock-out, and returns a session token."""
     link_owner(store, token)
     if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
         raise InputError(f"A password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters.")
     changes: dict[str, Any] = {"password_hash": hasher.hash(password)}
     with store.write() as db:
-        owner = _open_link(db, token)
+        owner = _valid_link_owner(db, token)
         if owner is None:
             owner, changes = find_or_add(db, name), changes | {"role": "admin", "active": True}
         db.execute(person.update().where(person.c.id == owner).values(changes))
         tokens.revoke(db, owner)
-        if _admins(db):
+        db.execute(failure.delete().where(failure.c.name_key == _by_id(db, owner).name_key))
+        if _count_admins(db):
             tokens.revoke(db, None)
         return tokens.issue(db, "session", owner, tokens.SESSION_DAYS)
 
 
-def set_role(store: Store, name: str, role: str) -> None:
+def set_role(store: Store, name: str, role: str, replaces: str | None = None) -> None:
+    """Refused if `replaces`, the role that was on the screen, is no longer the person's."""
     _check_role(role)
-    _change(store, name, role=role)
+    _change(store, name, replaces, role=role)
 
 
 def set_active(store: Store, name: str, active: bool) -> None:
@@ -114,11 +116,13 @@ def set_active(store: Store, name: str, active: bool) -> None:
     _change(store, name, active=active)
 
 
-def _change(store: Store, name: str, **changes: Any) -> None:
+def _change(store: Store, name: str, seen_role: str | None = None, **changes: Any) -> None:
     with store.write() as db:
-        found, had_admin = _by_name(db, name), _admins(db)
+        found, had_admin = _by_name(db, name), _count_admins(db)
+        if seen_role and found.role not in {seen_role, changes["role"]}:
+            raise ConflictError(f"{found.name}'s role was changed to {found.role} after this page was loaded.")
         db.execute(person.update().where(person.c.id == found.id).values(changes))
-        if had_admin and not _admins(db):
+        if had_admin and not _count_admins(db):
             raise InputError(f"{found.name} is the only admin. Make another one first.")
         if changes.get("active") is False:
             tokens.revoke(db, found.id)
@@ -134,14 +138,14 @@ def _password_link(db: Connection, person_id: int) -> str:
     return tokens.issue(db, "password", person_id, LINK_DAYS)
 
 
-def _open_link(db: Connection, token: str) -> int | None:
+def _valid_link_owner(db: Connection, token: str) -> int | None:
     found = tokens.look_up(db, token)
-    if not found or found.kind == "session" or (found.kind == "setup" and _admins(db)):
+    if not found or not (found.kind == "password" or (found.kind == "setup" and not _count_admins(db))):
         raise NotFoundError("This link has been used or has expired. Ask an admin for a new one.")
     return found.person_id
 
 
-def _admins(db: Connection) -> int:
+def _count_admins(db: Connection) -> int:
     return db.execute(
         select(func.count()).where(person.c.role == "admin", person.c.active, person.c.password_hash.is_not(None))
     ).scalar_one()
@@ -164,5 +168,5 @@ def _by_name(db: Connection, name: str) -> Row[Any]:
 
 
 def account_status(listed: Row[Any]) -> str:
-    """Of a row of `list_people`."""
+    """The status of a row of `list_people`, in words."""
     return "deactivated" if not listed.active else "active" if listed.joined else "no password yet"

@@ -17,7 +17,7 @@ class Person:
 
 class Permission(Enum):
     VISIT = None  # everyone, signed in or not
-    ENTER = ROLES
+    ENTER = ROLES  # everyone who is signed in
     LABEL = ("annotator", "reviewer", "admin")
     READ = ("reviewer", "researcher", "admin")
     RULE = ("reviewer", "admin")

@@ -1,72 +1,45 @@
-"""Answers against a reference: gold rulings, and the model's suggestions."""
+"""Answers compared with a reference: gold rulings, and the model's suggestions."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+import pandas as pd
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
 from annotation.projects.labels import genre_ids
 from annotation.store.schema import answer, assignment, ruling, suggestion
 
-_ANSWERS = assignment.join(answer, answer.c.id == assignment.c.answer_id)
+_ANSWERS = select().select_from(assignment).join(answer, answer.c.id == assignment.c.answer_id)
 
 
-def _f1(rows: Sequence[Sequence[Any]]) -> float | None:
-    """Of rows that start with two (category, genres) and how often they occur."""
-    hits = sizes = 0
-    for category, genres, other_category, other_genres, times, *_ in rows:
-        own, other = set(genre_ids(genres)), set(genre_ids(other_genres))
-        hits += times * len(own & other) * (category == other_category)
-        sizes += times * (len(own) + len(other))
-    return 2 * hits / sizes if sizes else None
+def _compare(db: Connection, joined: Select[Any], reference: Table, by: ColumnElement[Any]) -> pd.DataFrame:
+    """For each value of `by`: its answers, the shares with the reference's category and whole labels, and micro-F1."""
+    same_category = answer.c.category == reference.c.category
+    keys = (by.label("by"), same_category.label("category"), answer.c.genres, reference.c.genres.label("reference"))
+    query = joined.add_columns(*keys, func.count().label("answers")).where(answer.c.kind == "label")
+    rows = pd.read_sql(query.group_by(by, same_category, answer.c.genres, reference.c.genres), db)
+    pairs = [(set(genre_ids(a)), set(genre_ids(b))) for a, b in zip(rows.genres, rows.reference, strict=True)]
+    counts = pd.DataFrame([(a == b, len(a & b), len(a) + len(b)) for a, b in pairs], columns=["same", "hits", "sizes"])
+    counts[["same", "hits"]] = counts[["same", "hits"]].mul(rows.category, axis=0)
+    sums = counts.assign(category=rows.category, answers=1).mul(rows.answers, axis=0).groupby(rows.by).sum()
+    return sums[["answers"]].assign(
+        category=sums.category / sums.answers, identical=sums.same / sums.answers, f1=2 * sums.hits / sums.sizes
+    )
 
 
-def gold_accuracy(db: Connection) -> dict[int, dict[str, Any]]:
-    """By person: their gold checks against each book's latest ruling."""
+def gold_accuracy(db: Connection) -> pd.DataFrame:
+    """By person id: their gold checks against each book's latest ruling."""
     latest = select(func.max(ruling.c.id)).group_by(ruling.c.book_id)
-    columns = (answer.c.category, answer.c.genres, ruling.c.category, ruling.c.genres)
-    query = (
-        select(*columns, func.count(), answer.c.person_id)
-        .select_from(_ANSWERS.join(ruling, ruling.c.book_id == assignment.c.book_id))
-        .where(ruling.c.id.in_(latest), assignment.c.gold_check, answer.c.kind == "label")
-        .group_by(*columns, answer.c.person_id)
-    )
-    by_person = defaultdict(list)
-    for row in db.execute(query):
-        by_person[row.person_id].append(row)
-    return {
-        person_id: {
-            "gold_books": (books := sum(row[4] for row in rows)),
-            "gold_f1": _f1(rows),
-            "gold_category": sum(row[4] for row in rows if row[0] == row[2]) / books,
-        }
-        for person_id, rows in by_person.items()
-    }
+    checks = _ANSWERS.join(ruling, ruling.c.book_id == assignment.c.book_id)
+    found = _compare(db, checks.where(ruling.c.id.in_(latest), assignment.c.gold_check), ruling, answer.c.person_id)
+    return found.rename(columns={"answers": "books"})[["books", "f1", "category"]].add_prefix("gold_")
 
 
-def acceptance(db: Connection) -> dict[str, dict[str, Any]]:
-    """How near answers come to the model's, when its suggestion was shown and when it was hidden."""
-    newest = (
-        select(suggestion.c.book_id, func.max(suggestion.c.id).label("id")).group_by(suggestion.c.book_id).subquery()
-    )
-    columns = (answer.c.category, answer.c.genres, suggestion.c.category, suggestion.c.genres)
-    joined = newest.join(_ANSWERS, assignment.c.book_id == newest.c.book_id).join(
+def suggestion_acceptance(db: Connection) -> pd.DataFrame:
+    """How close answers are to the model's suggestion, where it was "shown" and where it was "hidden"."""
+    newest = select(suggestion.c.book_id, func.max(suggestion.c.id).label("id")).group_by("book_id").subquery()
+    joined = _ANSWERS.join(newest, assignment.c.book_id == newest.c.book_id).join(
         suggestion, suggestion.c.id == func.coalesce(assignment.c.suggestion_id, newest.c.id)
     )
-    query = (
-        select(*columns, func.count(), answer.c.suggestion_shown)
-        .select_from(joined)
-        .where(answer.c.kind == "label")
-        .group_by(*columns, answer.c.suggestion_shown)
-    )
-    found, figures = db.execute(query).all(), {}
-    for name, shown in (("shown", True), ("hidden", False)):
-        rows = [row for row in found if row.suggestion_shown == shown]
-        count = sum(row[4] for row in rows)
-        figures[name] = {
-            "answers": count,
-            "identical": sum(row[4] for row in rows if row[:2] == row[2:4]) / count if count else None,
-            "f1": _f1(rows),
-        }
-    return figures
+    found = _compare(db, joined, suggestion, answer.c.suggestion_shown).rename({True: "shown", False: "hidden"})
+    found = found.reindex(["shown", "hidden"])[["answers", "identical", "f1"]]
+    return found.assign(answers=found.answers.astype(float).fillna(0).astype(int))

@@ -11,7 +11,7 @@ _BLOCK = 2**18  # pairs of sets at a time
 
 
 def masi(shared: np.ndarray, first: np.ndarray | int, second: np.ndarray | int) -> np.ndarray:
-    """From the sizes of two sets and of their overlap."""
+    """The distance, from the sizes of two sets and of their overlap."""
     nested = (shared == np.minimum(first, second)) * 1.0
     monotonicity = (1 + nested + nested * (first == second)) / 3
     return 1 - monotonicity * shared / np.maximum(first + second - shared, 1)
@@ -22,9 +22,9 @@ class ChoiceSets:
     answers in different categories share nothing, and answers in one category always share something."""
 
     def __init__(self, votes: Votes, distance: Distance) -> None:
-        self.members, self.family = votes.choice_labels, np.zeros_like(votes.choice_category)
+        self.members, self.category = votes.choice_labels, np.zeros_like(votes.choice_category)
         if distance == "hierarchy" and len(votes.categories) > 1:
-            self.members, self.family = (
+            self.members, self.category = (
                 np.pad(self.members, ((0, 0), (1, 0)), constant_values=True),
                 votes.choice_category,
             )
@@ -33,22 +33,22 @@ class ChoiceSets:
     def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         bits = np.packbits(self.members, axis=1)
         shared = np.bitwise_count(bits[first] & bits[second]).sum(1, dtype=np.int64) * (
-            self.family[first] == self.family[second]
+            self.category[first] == self.category[second]
         )
         return masi(shared, self.sizes[first], self.sizes[second])
 
     def mean_from(self, shares: np.ndarray) -> np.ndarray:
         """Each set's mean distance from a set drawn with these shares. Memory does not grow with the square of the sets."""
-        members, near = self.members.astype(np.float32), np.zeros(len(shares))
-        kinds = self.family * (self.sizes.max(initial=0) + 1) + self.sizes
+        members, similarity = self.members.astype(np.float32), np.zeros(len(shares))
+        kinds = self.category * (self.sizes.max(initial=0) + 1) + self.sizes
         groups = [np.flatnonzero((kinds == kind) & (shares > 0)) for kind in np.unique(kinds[shares > 0])]
         for index, rows in enumerate(groups):
-            for columns in (group for group in groups[index:] if self.family[group[0]] == self.family[rows[0]]):
+            for columns in (group for group in groups[index:] if self.category[group[0]] == self.category[rows[0]]):
                 sizes = self.sizes[rows[0]], self.sizes[columns[0]]
-                closeness, others = 1 - masi(np.arange(min(sizes) + 1), *sizes), members[columns].T.copy()
+                by_overlap, others = 1 - masi(np.arange(min(sizes) + 1), *sizes), members[columns].T.copy()
                 for block in np.array_split(rows, -(-len(rows) * len(columns) // _BLOCK)):
-                    close = closeness.take((members[block] @ others).astype(np.intp))
-                    near[block] += close @ shares[columns]
+                    close = by_overlap.take((members[block] @ others).astype(np.intp))
+                    similarity[block] += close @ shares[columns]
                     if columns is not rows:
-                        near[columns] += shares[block] @ close
-        return 1 - near
+                        similarity[columns] += shares[block] @ close
+        return 1 - similarity

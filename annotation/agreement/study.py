@@ -1,148 +1,136 @@
-"""The agreement in a store, from every side, and the books behind each figure."""
+"""A store's agreement study: alpha overall and by genre, annotator and period, and the books behind each figure."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+import pandas as pd
+from scipy.sparse import csc_array, csr_array
+from sqlalchemy import select
 
-from annotation.agreement.accuracy import acceptance, gold_accuracy
+from annotation.agreement.accuracy import gold_accuracy, suggestion_acceptance
 from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.distance import Distance
 from annotation.agreement.measure import measure
-from annotation.consensus.stored_votes import StoredVotes
+from annotation.consensus.stored_votes import read_stored_votes
 from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.schema import person
 
-_PERIODS = 12
+_MAX_PERIODS = 12
+_MAX_CONFUSED_PAIRS = 12
 _DAY = 86400
 
 
+def with_nulls(frame: pd.DataFrame) -> pd.DataFrame:
+    """None in place of NaN, for JSON."""
+    return frame.astype(object).where(frame.notna(), None)
+
+
 class Study:
-    """Everything but the figures on suggestions and gold rests on blind answers: for each person and book,
+    """All figures but those on suggestions and gold use blind answers: for each person and book,
     the last revision made before they saw a suggestion or anyone else's labels."""
 
     def __init__(self, store: Store, distance: Distance = "hierarchy") -> None:
         with store.read() as db:
-            self.taxonomy = current_taxonomy(db)
-            self.blind = StoredVotes.read(db, self.taxonomy, "blind")
-            self.shown = StoredVotes.read(db, self.taxonomy, "suggested")
-            self.names = {row.id: row.name for row in db.execute(person.select())}
-            self.gold, self.acceptance = gold_accuracy(db), acceptance(db)
-        self.distance, self.votes = distance, self.blind.votes
-        self.sets = SetAgreement(self.votes, distance)
-        self.genres = [genre.name for genre in self.taxonomy.genres]
-        self.annotators = [self.names[person_id] for person_id in self.votes.annotators]
+            taxonomy = current_taxonomy(db)
+            self.votes, self._blind = read_stored_votes(db, taxonomy, "blind")
+            self._suggested_votes, self._suggested = read_stored_votes(db, taxonomy, "suggested")
+            self._names = pd.read_sql(select(person.c.id, person.c.name), db, index_col="id")["name"]
+            self._gold, self._acceptance = gold_accuracy(db), suggestion_acceptance(db)
+        self.distance, self.sets = distance, SetAgreement(self.votes, distance)
+        self.genres = [genre.name for genre in taxonomy.genres]
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        shown = asdict(SetAgreement(self.shown.votes, self.distance).alpha()) | {"answers": len(self.shown.votes)}
+        shown = asdict(SetAgreement(self._suggested_votes, self.distance).alpha()) | {"answers": len(self._suggested)}
         return measure(self.votes, self.distance, self.genres, self.sets) | {
             "over_time": self._over_time(),
             "confused": self._confused(),
-            "annotators": self._people(),
-            "suggestions": {"shown": shown, "acceptance": self.acceptance},
+            "annotators": with_nulls(self._annotators()).to_dict("records"),
+            "suggestions": {"shown": shown, "acceptance": with_nulls(self._acceptance).to_dict("index")},
         }
 
     @cached_property
-    def _pair_people(self) -> tuple[np.ndarray, np.ndarray]:
-        first, second = self.sets.votes.pairs
-        return self.sets.votes.annotator[first], self.sets.votes.annotator[second]
+    def _answer_pairs(self) -> pd.DataFrame:
+        """Every two answers on one book: the item, the two people's ids, and the answers' similarity."""
+        votes, (first, second) = self.sets.votes, self.sets.votes.pairs
+        people = np.array(votes.annotators, np.int32)[votes.annotator]
+        columns = {"item": votes.item[first], "first": people[first], "second": people[second]}
+        return pd.DataFrame(columns | {"similarity": 1 - self.sets.distances})
 
     @cached_property
-    def pairwise(self) -> tuple[np.ndarray, np.ndarray]:
-        """For every two annotators: their shared books, and the sum of their answers' closeness on them."""
-        shape = (len(self.annotators),) * 2
-        books, close = (
-            csr_array((values, self._pair_people), shape=shape).toarray()
-            for values in (np.ones(len(self.sets.distances)), 1 - self.sets.distances)
-        )
-        return books + books.T, close + close.T
+    def pairwise(self) -> pd.DataFrame:
+        """For every two names, in both orders: their shared `books`, and their answers' mean similarity, `agreement`."""
+        sums = self._answer_pairs.groupby(["first", "second"]).similarity.agg(books="size", total="sum")
+        sums = pd.concat([sums, sums.swaplevel()]).groupby(level=[0, 1]).sum().rename(self._names)
+        return sums.assign(agreement=sums.total / sums.books).rename_axis(["first", "second"])
 
-    def _people(self) -> list[dict[str, Any]]:
-        (books, close), people = self.pairwise, []
-        places = {person_id: index for index, person_id in enumerate(self.votes.annotators)}
-        for person_id in sorted(
-            {*places, *self.shown.votes.annotators, *self.gold}, key=lambda key: self.names[key].casefold()
-        ):
-            seconds = np.concatenate([stored.seconds_of(person_id) for stored in (self.blind, self.shown)])
-            shared = int(books[places[person_id]].sum()) if person_id in places else 0
-            people.append(
-                {
-                    "name": self.names[person_id],
-                    "answers": len(seconds),
-                    "median_seconds": float(np.median(seconds[seconds > 0])) if seconds.any() else None,
-                    "comparisons": shared,
-                    "agreement": float(close[places[person_id]].sum() / shared) if shared else None,
-                    **self.gold.get(person_id, {"gold_books": 0, "gold_f1": None, "gold_category": None}),
-                }
-            )
-        return people
+    def _annotators(self) -> pd.DataFrame:
+        answers = pd.concat([self._blind, self._suggested])
+        timed = answers.seconds.where(answers.seconds > 0).groupby(answers.person)
+        table = timed.agg(answers="size", median_seconds="median").join(self._gold, how="outer").rename(self._names)
+        shared = self.pairwise.groupby("first").sum()
+        table = table.assign(comparisons=shared.books, agreement=shared.total / shared.books)
+        counts = ["answers", "comparisons", "gold_books"]
+        table[counts] = table[counts].astype(float).fillna(0).astype(int)
+        return table.sort_index(key=lambda names: names.map(str.casefold)).reset_index(names="name")
 
     @cached_property
     def _period(self) -> np.ndarray:
-        """For each book, the start of the period of whole days in which its last answer came."""
-        last = np.zeros(len(self.votes.items))
-        np.maximum.at(last, self.votes.item, self.blind.created)
-        days = last // _DAY
-        first = days.min(initial=np.inf)
-        length = (days.max(initial=0) - first) // _PERIODS + 1 if len(days) else 1
-        return (first + (days - first) // length * length) * _DAY
+        """For each item, the first day of the period in which its last answer came."""
+        days = self._blind.created.groupby(self.votes.item).max() // _DAY
+        length = (days.max() - days.min()) // _MAX_PERIODS + 1
+        return (days - (days - days.min()) % length).to_numpy(np.int64).astype("datetime64[D]")
 
     def _over_time(self) -> list[dict[str, Any]]:
-        starts = np.unique(self._period[self.votes.per_item >= 2])
         return [
-            {"start": int(start), "from": f"{datetime.fromtimestamp(start, UTC):%Y-%m-%d}"}
-            | asdict(self.sets.alpha(self._period == start))
-            for start in starts
+            {"start": int(day.astype(int)) * _DAY, "from": str(day)} | asdict(self.sets.alpha(self._period == day))
+            for day in np.unique(self._period[self.votes.per_item >= 2])
         ]
 
     @cached_property
-    def _swaps(self) -> tuple[np.ndarray, csr_array, csr_array]:
-        """For the pairs of answers that differ: the book, and the genres that only the one, and only the other, has."""
+    def _differences(self) -> tuple[np.ndarray, csc_array, csc_array]:
+        """For each pair of differing answers: the item, and the genres that only the first, and only the second, has."""
         votes, differ = self.sets.votes, self.sets.distances > 0
         first, second = (rows[differ] for rows in votes.pairs)
         labels = csr_array(votes.choice_labels.astype(np.float32))
         one, other = labels[votes.choice[first]], labels[votes.choice[second]]
         both = one * other
-        return votes.item[first], one - both, other - both
+        return votes.item[first], (one - both).tocsc(), (other - both).tocsc()
 
-    def _confused(self, most: int = 12) -> list[dict[str, Any]]:
-        _, one, other = self._swaps
+    def _confused_items(self, a: int, b: int) -> np.ndarray:
+        item, one, other = self._differences
+        return np.unique(item[(one[:, [a]] * other[:, [b]] + one[:, [b]] * other[:, [a]]).nonzero()[0]])
+
+    def _confused(self) -> list[dict[str, Any]]:
+        _, one, other = self._differences
         counts = (one.T @ other).toarray()
-        counts = np.triu(counts + counts.T, 1)
-        ranked = zip(*np.unravel_index(np.argsort(-counts, None, kind="stable")[:most], counts.shape), strict=True)
+        times = pd.DataFrame(np.triu(counts + counts.T, 1)).stack().astype(int)
         return [
-            {"genres": [self.genres[a], self.genres[b]], "places": [int(a), int(b)], "times": int(counts[a, b])}
-            for a, b in ranked
-            if counts[a, b]
+            {"genres": [self.genres[a], self.genres[b]], "times": count, "books": len(self._confused_items(a, b))}
+            for (a, b), count in times[times > 0].nlargest(_MAX_CONFUSED_PAIRS).items()
         ]
 
-    def books_behind(self, view: str, first: int, second: int = 0) -> tuple[str, list[int]]:
-        """A heading and the books, most disputed first, for a genre, two annotators, a period or two confused genres."""
-        votes = self.sets.votes
+    def books_behind(self, view: str, first: str, second: str = "") -> tuple[str, list[int]]:
+        """A heading and book ids, most disputed first, for a "genre", two "people", a "period" or two "confused" genres.
+
+        `first` and `second` are their names, or the period's first day.
+        """
+        votes, genres = self.sets.votes, [place for place, name in enumerate(self.genres) if name in {first, second}]
         if view == "genre":
-            yes = self.votes.label_counts[:, first]
-            heading, items = (
-                f"People differ on {self.genres[first]}",
-                np.flatnonzero((yes > 0) & (yes < self.votes.per_item)),
-            )
+            given = self.votes.label_counts[:, genres].sum(1)
+            heading, items = f"People differ on {first}", np.flatnonzero((given > 0) & (given < votes.per_item))
         elif view == "people":
-            a, b = self._pair_people
-            between = (((a == first) & (b == second)) | ((a == second) & (b == first))) & (self.sets.distances > 0)
-            heading, items = (
-                f"{self.annotators[first]} and {self.annotators[second]} differ",
-                votes.item[votes.pairs[0][between]],
-            )
+            pairs, people = self._answer_pairs, self._names.index[self._names.isin([first, second])]
+            theirs = pairs["first"].isin(people) & pairs["second"].isin(people)
+            heading, items = f"{first} and {second} differ", pairs["item"][theirs & (pairs.similarity < 1)].to_numpy()
         elif view == "period":
-            heading = f"Finished in the period from {datetime.fromtimestamp(first, UTC):%Y-%m-%d}"
-            items = np.flatnonzero((self._period == first) & (self.votes.per_item >= 2))
+            heading = f"Finished in the period from {first}"
+            items = np.flatnonzero((self._period == np.datetime64(first)) & (votes.per_item > 0))
         else:
-            item, one, other = self._swaps
-            swapped = (one[:, [first]] * other[:, [second]] + one[:, [second]] * other[:, [first]]).toarray()[:, 0] > 0
-            heading, items = f"One chose {self.genres[first]}, another {self.genres[second]}", np.unique(item[swapped])
-        ranked = items[np.argsort(-self.sets.apart[items] / votes.per_item[items], kind="stable")]
+            heading = f"One chose {first}, another {second}"
+            items = self._confused_items(*genres) if len(genres) == 2 else np.zeros(0, int)
+        ranked = items[np.argsort(-self.sets.disagreement[items] / votes.per_item[items], kind="stable")]
         return heading, [votes.items[item] for item in ranked]

@@ -1,4 +1,4 @@
-"""Looking at the store's books: search, filters, one book's history, and the team's progress."""
+"""Reading the store's books: search, filters, one book's history, and the team's progress."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, false, func, select
+from sqlalchemy import ColumnElement, Connection, Row, exists, false, func, select, union
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.books.covers import cover_path
@@ -22,7 +22,7 @@ from imagine.books.book import Book, plain_text
 from imagine.taxonomies.taxonomy import Taxonomy
 
 PAGE = 20
-_COMMON = 1000  # books
+_COMMON = 1000  # a word that this many books have is common
 STATUSES = ("not started", "started", "complete", "disputed", "referred", "ruled", "gold", "no cover")
 
 
@@ -36,7 +36,7 @@ def search_words(text: str) -> list[str]:
 def search_conditions(db: Connection, search: str) -> list[ColumnElement[bool]]:
     """Books that have, in their title, authors, publisher, ISBN or id, a word that starts with each searched word.
 
-    A rare word lists its books. A common one is checked book by book, which soon fills a page however many have it.
+    The books of a rare word are read from the index. A common word is checked book by book, which soon fills a page.
     """
     starts = search_words(search[:200])[:8]
     if search.strip() and not starts:
@@ -54,7 +54,7 @@ def search_conditions(db: Connection, search: str) -> list[ColumnElement[bool]]:
 
 
 def display_fields(row: Row[Any]) -> dict[str, Any]:
-    """What anyone who may see a book is shown of it."""
+    """The fields that the screens show of a book."""
     return {
         "id": row.id,
         "title": row.title,
@@ -66,7 +66,7 @@ def display_fields(row: Row[Any]) -> dict[str, Any]:
 
 
 def book_from_row(store: Store, row: Row[Any], taxonomy: Taxonomy) -> Book:
-    """A row of `BOOKS_WITH_FINAL_LABELS` as the model's record."""
+    """A row of `BOOKS_WITH_FINAL_LABELS` as a `Book`."""
     return Book(
         id=row.record_id,
         title=row.title,
@@ -101,23 +101,27 @@ class Filter:
     ids: Sequence[int] | None = None
 
 
+def _status_conditions(db: Connection) -> dict[str, ColumnElement[bool]]:
+    needed = read_settings(db).answers_per_book
+    unruled = book.c.ruled.is_not(True)  # "= false" would make SQLite read nearly all books by the queue's index
+    complete = union(select(book.c.id).where(book.c.answers >= needed), select(book.c.id).where(book.c.ruled == True))
+    return {
+        "not started": (book.c.answers == 0) & unruled,
+        "started": book.c.answers.between(1, needed - 1) & unruled,
+        "complete": book.c.id.in_(complete),
+        "disputed": final.c.dispute > 0,
+        "referred": book.c.id.in_(select(assignment.c.book_id).where(assignment.c.state == "refer")),
+        "ruled": book.c.ruled,
+        "gold": book.c.gold,
+        "no cover": book.c.cover == "",
+    }
+
+
 def browse(db: Connection, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[Any]], bool]:
     """A page of books, and whether another follows."""
-    needed = read_settings(db).answers_per_book
-    referred = book.c.id.in_(select(assignment.c.book_id).where(assignment.c.state == "refer"))
-    statuses = (
-        book.c.answers == 0,
-        book.c.answers.between(1, needed - 1),
-        book.c.answers >= needed,
-        final.c.dispute > 0,
-        referred,
-        book.c.ruled,
-        book.c.gold,
-        book.c.cover == "",
-    )
-    conditions = search_conditions(db, wanted.search) + [
-        condition for name, condition in zip(STATUSES, statuses, strict=True) if name == wanted.status
-    ]
+    conditions = search_conditions(db, wanted.search)
+    if wanted.status in STATUSES:
+        conditions.append(_status_conditions(db)[wanted.status])
     if wanted.category:
         conditions.append(final.c.category == wanted.category)
     if wanted.genre:
@@ -173,23 +177,19 @@ def cover_for(store: Store, viewer: Person | None, book_id: int) -> Path:
 
 
 def progress(db: Connection) -> dict[str, int]:
-    """Counts only what has been worked on, so it stays quick however many books wait."""
-    needed = read_settings(db).answers_per_book
-    touched = db.execute(
-        select(book.c.answers, book.c.ruled, func.count())
-        .where(book.c.answers > 0)
-        .group_by(book.c.answers, book.c.ruled)
-    ).all()
-    ruled_books = db.execute(select(func.count()).where(book.c.ruled == True)).scalar_one()
+    """The number of books with each status. Reads only the books that have been worked on, so it stays quick."""
+    conditions = _status_conditions(db)
+    complete, started = (
+        db.execute(select(func.count()).select_from(book).where(conditions[name])).scalar_one()
+        for name in ("complete", "started")
+    )
     leased = select(func.count()).where(assignment.c.state == "leased", assignment.c.expires > time.time())
     books = db.scalar(select(func.max(book.c.id))) or 0  # books are numbered without gaps, and never removed
-    complete = ruled_books + sum(count for answers, ruled, count in touched if not ruled and answers >= needed)
-    started = sum(count for answers, ruled, count in touched if not ruled and answers < needed)
     return {
         "books": books,
         "complete": complete,
         "started": started,
         "not started": books - complete - started,
-        "answers": sum(answers * count for answers, _, count in touched),
+        "answers": db.scalar(select(func.sum(book.c.answers)).where(book.c.answers > 0)) or 0,
         "leased now": db.execute(leased).scalar_one(),
     }

@@ -1,4 +1,4 @@
-"""The store's cover files: kept as they came, each named by its content."""
+"""The store's cover files: stored unchanged, each named by the hash of its content."""
 
 import hashlib
 from pathlib import Path

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, case, exists, func, select
 
 from annotation.agreement.alpha import SetAgreement
 from annotation.consensus.dawid_skene import decide
-from annotation.consensus.stored_votes import StoredVotes
+from annotation.consensus.stored_votes import read_stored_votes
 from annotation.consensus.votes import numbered
 from annotation.errors import StoreError
 from annotation.labelling.answers import ANSWERED
@@ -19,39 +19,46 @@ from annotation.projects.settings import get_value, set_value
 from annotation.scheme import current_taxonomy
 from annotation.store import Store
 from annotation.store.database import upsert
-from annotation.store.schema import answer, assignment, book, final, imported, ruling
+from annotation.store.schema import answer, assignment, book, final, imported, ruling, taxonomy
 
 Final = tuple[str, str, str, float, float, bool, bool]  # the columns of `final` after the book's id
 
-_viewers = threading.Lock()
-_PATIENCE = 3  # seconds
-_REST = 20  # a view does not recompute until this many times the last computation's length has passed
+_refreshing = threading.Lock()
+_MAX_WAIT_SECONDS = 3
+_PAUSE_FACTOR = 20  # after a slow computation, pages start no other for this many times its duration
 
 
 def latest_ids(db: Connection) -> list[int]:
-    """Changes whenever a label of any kind is added."""
-    return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling)]
+    """The latest id in each table that final labels depend on."""
+    return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling, taxonomy)]
+
+
+def is_up_to_date(db: Connection, book_id: int) -> bool:
+    """Whether the book's row in `final` was computed from all its answers, and with the current taxonomy."""
+    last_answer, *_, last_taxonomy = get_value(db, "final", {}).get("inputs", [0, 0])
+    newer = exists().where(answer.c.book_id == book_id, answer.c.id > last_answer)
+    return last_taxonomy == latest_ids(db)[-1] and not db.scalar(select(newer))
 
 
 def refresh_for_viewing(store: Store) -> None:
-    """A page waits only a little. On a large store it shows the earlier final labels while the new ones are computed."""
+    """`refresh` with a time limit. On a large store a page shows the earlier final labels while new ones are computed."""
 
-    def when_rested() -> None:
-        with _viewers, suppress(StoreError):  # the page's own query will report it
+    def refresh_if_due() -> None:
+        with _refreshing, suppress(StoreError):  # the page's own query will report it
             with store.read() as db:
                 last = get_value(db, "final", {})
-            if last.get("seconds", 0) <= 1 or time.time() >= last["at"] + _REST * last["seconds"]:
+            if last.get("seconds", 0) <= 1 or time.time() >= last["at"] + _PAUSE_FACTOR * last["seconds"]:
                 refresh(store)
 
-    (thread := threading.Thread(target=when_rested, daemon=True)).start()
-    thread.join(_PATIENCE)
+    (thread := threading.Thread(target=refresh_if_due, daemon=True)).start()
+    thread.join(_MAX_WAIT_SECONDS)
 
 
 def refresh(store: Store) -> None:
     """Bring the `final` table up to date."""
     with store.read() as db:
         state, started = latest_ids(db), time.time()
-        if get_value(db, "final", {}).get("stamp") == state:
+        if get_value(db, "final", {}).get("inputs") == state:
             return
         wanted = dict(_compute(db))
         stored = {row[0]: tuple(row[1:]) for row in db.execute(select(final))}
@@ -64,9 +71,11 @@ def refresh(store: Store) -> None:
         )
         db.execute(final.delete().where(final.c.book_id.in_([key for key in batch if key not in wanted])))
 
-    store.in_batches([key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key)], write)
-    with store.write() as db:
-        set_value(db, "final", {"stamp": state, "at": time.time(), "seconds": time.time() - started})
+    store.in_batches(
+        [key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key)], write, derived=True
+    )
+    with store.write(derived=True) as db:
+        set_value(db, "final", {"inputs": state, "at": time.time(), "seconds": time.time() - started})
 
 
 def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
@@ -74,14 +83,14 @@ def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
     for row in db.execute(select(imported).order_by(imported.c.id)):
         labels[row.book_id] = (row.category, row.genres, "imported", 1.0, 0.0)
     labels.update(_consensus(db))
-    for book_id in db.scalars(
-        select(assignment.c.book_id).where(assignment.c.state == "refer", ~assignment.c.gold_check).distinct()
-    ):
-        *rest, dispute = labels.get(book_id, ("", "", "referred", 0.0, 0.0))
-        labels[book_id] = (*rest, dispute + 1)  # type: ignore[assignment]
     for row in db.execute(select(ruling).order_by(ruling.c.id)):
         labels[row.book_id] = (row.category, row.genres, "ruling", 1.0, 0.0)
-    flagged = (
+    ruled_since = exists().where(ruling.c.book_id == answer.c.book_id, ruling.c.created >= answer.c.created)
+    referrals = select(answer.c.book_id).join(assignment, assignment.c.answer_id == answer.c.id)
+    for book_id in db.scalars(referrals.where(assignment.c.state == "refer", ~ruled_since).distinct()):
+        *rest, dispute = labels.get(book_id, ("", "", "referred", 0.0, 0.0))
+        labels[book_id] = (*rest, dispute + 1)  # type: ignore[assignment]
+    flagged = (  # by at least half of the book's annotators
         select(
             answer.c.book_id,
             *(
@@ -94,26 +103,24 @@ def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
         .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(ANSWERED), ~answer.c.gold_check)
         .group_by(answer.c.book_id, book.c.answers)
     )
-    flags = {
-        book_id: (bool(cover), bool(text)) for book_id, cover, text in db.execute(flagged)
-    }  # by at least half of its people
+    flags = {book_id: (bool(cover), bool(text)) for book_id, cover, text in db.execute(flagged)}
     return ((book_id, (*entry, *flags.get(book_id, (False, False)))) for book_id, entry in labels.items())
 
 
 def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
-    taxonomy = current_taxonomy(db)
-    votes = StoredVotes.read(db, taxonomy, "current").votes
+    current = current_taxonomy(db)
+    votes = read_stored_votes(db, current, "current")[0]
     if not len(votes):
         return
-    consensus = decide(votes, taxonomy.max_genres)
-    dispute = SetAgreement(votes, "hierarchy").apart / votes.per_item
+    consensus = decide(votes, current.max_genres)
+    dispute = SetAgreement(votes, "hierarchy").disagreement / votes.per_item
     kind, kinds = numbered(map(bytes, consensus.labels))
     names = [
         "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)).tolist()))
         for bits in kinds
     ]
     columns = (consensus.category, kind, consensus.confidence.astype(float).round(2).clip(max=0.99), dispute.round(3))
-    for book_id, category, genres, confidence, apart in zip(
+    for book_id, category, genres, confidence, distance in zip(
         votes.items, *(column.tolist() for column in columns), strict=True
     ):
-        yield book_id, (votes.categories[category], names[genres], "consensus", confidence, apart)
+        yield book_id, (votes.categories[category], names[genres], "consensus", confidence, distance)

@@ -1,25 +1,14 @@
-"""Votes as arrays, from the store or from an `item, annotator, labels` table, for agreement and consensus."""
+"""Votes as arrays, for agreement and consensus."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from imagine.books.book_file import records
-from imagine.books.rows import cell_list, cell_text
-from imagine.books.tables import Table
-from imagine.errors import InputError
 from imagine.taxonomies.taxonomy import Taxonomy
-
-VOTE_COLUMNS = {
-    "item": "item itemid task taskid book bookid question unit id",
-    "annotator": "annotator annotatorid worker workerid coder rater user",
-    "labels": "labels label genres genre answer",
-}
 
 
 def numbered(values: Iterable[Hashable]) -> tuple[np.ndarray, list[Any]]:
@@ -55,15 +44,12 @@ class Votes:
             numbered, (items, annotators, answers)
         )
         parts = [text.split("|") for text in choices]
-        labels = (
-            [genre.id for genre in taxonomy.genres]
-            if taxonomy
-            else sorted({label for part in parts for label in part[1:]})
-        )
-        categories, column = (
-            taxonomy.category_ids if taxonomy else ("",),
-            {label: index for index, label in enumerate(labels)},
-        )
+        if taxonomy:
+            labels, categories = [genre.id for genre in taxonomy.genres], list(taxonomy.category_ids)
+        else:
+            labels, named = sorted({label for part in parts for label in part[1:]}), {part[0] for part in parts}
+            categories = sorted(named if len(named) > 1 else named | {""})  # one named category implies others
+        column = {label: index for index, label in enumerate(labels)}
         members = np.zeros((len(parts), len(labels)), bool)
         members[
             [row for row, part in enumerate(parts) for _ in part[1:]],
@@ -111,34 +97,3 @@ class Votes:
             first.append(order[starts])
             second.append(order[starts + gap])
         return np.concatenate(first), np.concatenate(second)
-
-
-def read_votes(path: Path) -> tuple[Votes, list[str]]:
-    """The votes, and a line for each row that was left out. Of an annotator's votes on an item, the last counts."""
-    table = Table(path, VOTE_COLUMNS, frozenset(VOTE_COLUMNS))
-    votes: dict[tuple[str, str], str] = {}
-    spellings: dict[str, str] = {}
-    problems = []
-    for number, record in records(table):
-        try:
-            if isinstance(record, InputError):
-                raise record
-            item, annotator = cell_text(record.get("item")), cell_text(record.get("annotator"))
-            labels = sorted(
-                {
-                    spellings.setdefault(label.casefold(), label.replace("|", "/"))
-                    for label in cell_list(record.get("labels"))
-                }
-            )
-            if not (item and annotator and labels):
-                raise InputError("The item, the annotator or the labels are missing.")
-            if (item, annotator) in votes:
-                problems.append(f"Row {number}: it replaces {annotator}'s earlier vote on {item}.")
-            votes[item, annotator] = "|".join(["", *labels])
-        except InputError as error:
-            problems.append(f"Row {number}: {error}")
-    if missing := [name for name in VOTE_COLUMNS if name not in table.mapping]:
-        raise InputError(f"{path.name} has no rows with the column {missing[0]}.")
-    if not votes:
-        raise InputError(f"{path.name} holds no usable vote. {' '.join(problems[:1])}")
-    return Votes.of((item for item, _ in votes), (annotator for _, annotator in votes), votes.values()), problems

@@ -1,19 +1,28 @@
 """One zip of the whole store, taken while people work: a SQLite copy of the database, the covers and the retrained models."""
 
+import os
 import shutil
 import zipfile
+import zlib
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select, text
 
 from annotation.books.covers import cover_path
 from annotation.store import Store, schema
+from annotation.store.schema import book
+from annotation.store.scratch import scratch_folder
 from imagine.errors import InputError
 from imagine.files import atomically
+from imagine.model.registry import POINTERS
 
 _DATABASE = "labels.db"
-_NOT_KEPT = {schema.token, schema.failure}  # a backup signs nobody in
+_NOT_KEPT = {schema.token, schema.failure}  # sessions, links and failed sign-ins
+
+
+def _store_in(folder: Path) -> Store:
+    return Store(f"sqlite:///{folder / _DATABASE}", folder)
 
 
 def _copy(source: Connection, target: Connection) -> None:
@@ -29,40 +38,46 @@ def _copy(source: Connection, target: Connection) -> None:
             )
 
 
-def back_up(store: Store, path: Path) -> None:
+def back_up(store: Store, path: Path) -> list[str]:
+    """Returns a warning for each file that could not be read. Everything else is saved."""
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
-    with atomically(path) as scratch, TemporaryDirectory(dir=path.parent) as folder:
-        copy = Store(f"sqlite:///{Path(folder, _DATABASE)}", Path(folder))
-        with store.read() as source, copy.write() as target:
+    warnings = []
+    with scratch_folder(path.parent) as folder:
+        with closing(_store_in(folder)) as copy, store.read() as source, copy.write() as target:
             _copy(source, target)
-            covers = target.scalars(select(schema.book.c.cover).where(schema.book.c.cover != "").distinct()).all()
-        copy.close()
-        scratch.touch(0o600)  # it holds password hashes
-        with zipfile.ZipFile(scratch, "w") as archive:
-            archive.write(Path(folder, _DATABASE), _DATABASE, zipfile.ZIP_DEFLATED)
-            models = (file for pattern in ("live", "[!.]*/[!.]*") for file in (store.folder / "models").glob(pattern))
-            for file in (*(cover_path(store, name) for name in covers), *models):
-                archive.write(file, file.relative_to(store.folder))
+            covers = dict(target.execute(select(book.c.cover, book.c.record_id).where(book.c.cover != "")).all())
+        files = {cover_path(store, name): f"The cover of book {record_id}" for name, record_id in covers.items()}
+        for pattern in (*POINTERS, "[!.]*/[!.]*"):
+            files |= dict.fromkeys((store.folder / "models").glob(pattern), "A model's file")
+        with atomically(folder / "backup.zip") as scratch:
+            scratch.touch(0o600)  # it holds password hashes
+            with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
+                archive.write(folder / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED)
+                for file, what in files.items():
+                    try:
+                        archive.write(file, file.relative_to(store.folder))
+                    except (FileNotFoundError, PermissionError) as error:
+                        warnings.append(f"{what} is left out. {error.strerror}: {file}")
+        os.replace(folder / "backup.zip", path)
+    return warnings
 
 
 def restore(store: Store, path: Path) -> None:
     """Into a store that has no books and no people, of either kind of database."""
-    with TemporaryDirectory(dir=store.folder) as folder, store.write() as target:
+    with store.write() as target, scratch_folder(store.folder) as folder:
         if any(target.scalar(select(table.c.id).limit(1)) for table in (schema.book, schema.person)):
             raise InputError("This store is in use. Restore into an empty IMAGINE_HOME and database.")
         try:
             with zipfile.ZipFile(path) as archive:
                 archive.getinfo(_DATABASE)
                 archive.extractall(folder)
-        except (zipfile.BadZipFile, KeyError) as error:
+        except (zipfile.BadZipFile, zlib.error, KeyError) as error:
             raise InputError(f"{path.name} is not a whole backup of IMAGINE.") from error
-        copy = Store(f"sqlite:///{Path(folder, _DATABASE)}", Path(folder))
         for table in (schema.token, schema.setting, schema.job, schema.taxonomy, schema.guideline):
             target.execute(table.delete())
-        with copy.read() as source:
+        with closing(_store_in(folder)) as copy, copy.read() as source:
             _copy(source, target)
-        copy.close()
         for name in ("covers", "models"):
             if Path(folder, name).is_dir():
                 shutil.copytree(Path(folder, name), store.folder / name, dirs_exist_ok=True, copy_function=shutil.move)

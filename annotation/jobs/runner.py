@@ -1,5 +1,5 @@
-"""One long job at a time, in its own process. The starter holds a file lock while the job lives, so a job
-that is marked running while the lock is free has died with its starter."""
+"""Runs one long job at a time, in its own process. The process that starts a job holds a file lock until it ends,
+so a job that is marked running while the lock is free has lost its parent process."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, Literal
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -48,16 +49,16 @@ def start(store: Store, kind: Kind) -> int:
             job_id = db.execute(
                 job.insert().values(kind=kind, status="running", created=time.time()).returning(job.c.id)
             ).scalar_one()
-            if kind != "check":
-                set_value(
-                    db, *(("suggested", _suggestion_inputs(db)) if kind == "suggest" else ("retrained", _labelled(db)))
-                )
-        place = {
+            if kind == "suggest":
+                set_value(db, "suggested", _suggestion_inputs(db))
+            elif kind != "check":
+                set_value(db, "retrained", _labelled(db))
+        location = {
             "IMAGINE_HOME": str(store.folder),
             "IMAGINE_DATABASE_URL": store.url.render_as_string(hide_password=False),
         }
         command = [sys.executable, "-P", "-m", "annotation.jobs.worker", str(job_id)]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.__stderr__, env=os.environ | place)
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, env=os.environ | location)
     except BaseException:
         lock.release()
         raise
@@ -85,6 +86,7 @@ def status_of(store: Store, job_id: int) -> Row[Any]:
 
 
 def recent(store: Store, most: int = 5) -> Sequence[Row[Any]]:
+    """The latest jobs, newest first. One that has lost its parent process is marked failed."""
     query = select(job).order_by(job.c.id.desc()).limit(most)
     with store.read() as db:
         jobs = db.execute(query).all()
@@ -95,20 +97,33 @@ def recent(store: Store, most: int = 5) -> Sequence[Row[Any]]:
     return jobs
 
 
-def cancel(store: Store) -> None:
+def cancel(store: Store, job_id: int | None = None) -> bool:
     with store.write() as db:
-        finish(db, "cancelled", {})
+        return finish(db, "cancelled", {}, job_id)
 
 
 def start_what_is_due(store: Store) -> None:
     """Retrain after every N newly labelled books, and keep suggestions current, as the settings ask."""
+    if any(latest.status == "running" for latest in recent(store, 1)):
+        return
     with store.read() as db:
         settings = read_settings(db)
-        retrain = settings.retrain_every and _labelled(db) - get_value(db, "retrained", 0) >= settings.retrain_every
-        suggest = settings.needs_suggestions and get_value(db, "suggested") != _suggestion_inputs(db)
+        retrain = settings.retrain_every and (
+            _labelled(db) - get_value(db, "retrained", 0) >= settings.retrain_every or _retry_is_due(db, "quick")
+        )
+        suggest = settings.needs_suggestions and (
+            get_value(db, "suggested") != _suggestion_inputs(db) or _retry_is_due(db, "suggest")
+        )
     if retrain or suggest:
         with suppress(ThrottledError):
             start(store, "quick" if retrain else "suggest")
+
+
+def _retry_is_due(db: Connection, kind: Kind) -> bool:
+    """A failed job is tried again at once, then 1, 3, 7, ... minutes after each start, unless its input was at fault."""
+    jobs = db.execute(select(job).where(job.c.kind == kind).order_by(job.c.id.desc()).limit(10)).all()
+    failures = list(takewhile(lambda row: row.status == "failed" and not row.result.get("bad_input"), jobs))
+    return bool(failures) and time.time() >= failures[0].created + 60 * (2 ** (len(failures) - 1) - 1)
 
 
 def _labelled(db: Connection) -> int:

@@ -1,24 +1,31 @@
-"""The process that runs one job. It ends with its starter, and yields the processor to people's requests."""
+"""The process that runs one job. It has a low priority, and exits when its parent process is gone."""
 
 import os
 import sys
 import threading
 import time
+import traceback
+from contextlib import suppress
 from typing import Any
 
-from annotation.jobs.runner import finish, status_of
+from annotation.errors import StoreError
+from annotation.jobs.runner import finish, recent, status_of
 from annotation.store import Store
 from annotation.store.schema import job
-from imagine.errors import ImagineError
+from imagine.errors import ImagineError, InputError
 from imagine.model.registry import live_folder, make_live
 from imagine.progress import listening
 
 _REPORT_SECONDS = 0.5
 
 
-def _end_with_starter() -> None:
-    os.read(0, 1)  # returns only when the starter's end of the pipe closes
-    os._exit(1)
+def _exit_when_orphaned(store: Store, job_id: int) -> None:
+    """Polls, because on Windows a thread that waits on standard input deadlocks the import of numpy."""
+    while True:
+        with suppress(StoreError, OSError):
+            if [(row.id, row.status) for row in recent(store, 1)] != [(job_id, "running")]:
+                os._exit(1)
+        time.sleep(_REPORT_SECONDS)
 
 
 def _work(store: Store, kind: str) -> dict[str, Any]:
@@ -43,19 +50,22 @@ def run(store: Store, job_id: int) -> None:
     try:
         with listening(report):
             result = _work(store, status_of(store, job_id).kind)
-        result["live"] = (
-            bool(result.get("better")) and live_folder() == live
-        )  # an admin's choice in the meantime stands
+        unchanged = live_folder() == live  # an admin may have chosen another version meanwhile
+        result["live"] = bool(result.get("better")) and unchanged
         with store.write() as db:
             if finish(db, "done", result, job_id) and result["live"]:
                 make_live(result["version"])
-    except (ImagineError, OSError) as error:
+    except Exception as error:
+        if not (expected := isinstance(error, ImagineError | OSError)):
+            traceback.print_exc()
+        cause = str(error) if expected else f"{type(error).__name__}: {error}".splitlines()[0]
         with store.write() as db:
-            finish(db, "failed", {"error": str(error)}, job_id)
+            finish(db, "failed", {"error": cause, "bad_input": isinstance(error, InputError)}, job_id)
 
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
-    threading.Thread(target=_end_with_starter, daemon=True).start()
-    run(Store(), int(sys.argv[1]))
+    arguments = (Store(), int(sys.argv[1]))
+    threading.Thread(target=_exit_when_orphaned, args=arguments, daemon=True).start()
+    run(*arguments)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, exists, select
 
+from annotation.errors import ConflictError
 from annotation.labelling.queue import recount
 from annotation.projects.labels import NO_LABELS, validate_labels
 from annotation.scheme import AnnotationScheme
@@ -15,19 +16,21 @@ from imagine.books.book import storable
 from imagine.errors import InputError
 
 MAX_NOTE_CHARS = 2000
-ANSWERED = ("label", "refer")  # the kinds that count toward a book's N
+ANSWERED = ("label", "refer")  # the kinds that count toward a book's answers
 Id = Annotated[int, Field(ge=1, lt=2**31)]
 
 _SAVED = select(answer.c.id).where(answer.c.person_id == bindparam("person"), answer.c.key == bindparam("key"))
 _EXPOSED = exists().where(exposure.c.book_id == assignment.c.book_id, exposure.c.person_id == assignment.c.person_id)
-_ASSIGNMENT = select(assignment, _EXPOSED.label("exposed")).where(
-    assignment.c.book_id == bindparam("book"), assignment.c.person_id == bindparam("person")
+_ASSIGNMENT = (
+    select(assignment, _EXPOSED.label("exposed"), answer.c.key)
+    .outerjoin(answer, answer.c.id == assignment.c.answer_id)
+    .where(assignment.c.book_id == bindparam("book"), assignment.c.person_id == bindparam("person"))
 )
 _INSERT = answer.insert().returning(answer.c.id)
 
 
 class AnswerFields(BaseModel):
-    """What a person says of a book. `skip` on an answered book withdraws the answer."""
+    """A person's answer on a book. `skip` on an answered book withdraws the answer."""
 
     kind: Literal["label", "refer", "skip"] = "label"
     category: str = Field("", max_length=200)
@@ -51,6 +54,7 @@ class Submission(AnswerFields):
     key: str = Field(pattern=r"^[\w-]{8,64}$")
     book: Id
     guideline: Id | None = Field(None, description="the version that was on the screen")
+    replaces: str = Field("", description="the key of the person's earlier answer that was on the screen")
 
 
 def is_saved(db: Connection, person_id: int, key: str) -> bool:
@@ -68,6 +72,8 @@ def save(db: Connection, person_id: int, submission: Submission, scheme: Annotat
     before = assignment_of(db, person_id, submission.book)
     if before is None:
         raise InputError("This book was not given to you.")
+    if before.key not in {None, submission.replaces}:
+        raise ConflictError("You answered this book in another tab or browser meanwhile.")
     shown = before.suggestion_id is not None
     facts = {
         "key": submission.key,
@@ -81,11 +87,11 @@ def save(db: Connection, person_id: int, submission: Submission, scheme: Annotat
 
 
 def append(db: Connection, person_id: int, book_id: int, columns: dict[str, Any], before: Row[Any] | None) -> None:
-    """Add a revision, make it the current one, and keep the book's counts true."""
+    """Add a revision, make it the current one, and update the book's counts."""
     answer_id = db.execute(_INSERT, columns | {"book_id": book_id, "person_id": person_id}).scalar_one()
-    state, stands = before.state if before else "expired", columns["kind"] in ANSWERED
+    state, counts = before.state if before else "expired", columns["kind"] in ANSWERED
     if not columns["gold_check"]:
-        recount(db, book_id, stands - (state in {"leased", *ANSWERED}), stands - (state in ANSWERED))
+        recount(db, book_id, counts - (state in {"leased", *ANSWERED}), counts - (state in ANSWERED))
     row = {
         "book_id": book_id,
         "person_id": person_id,

@@ -21,7 +21,7 @@ def record(store: Store, person: Person | None, book_ids: Iterable[int]) -> None
 
 
 def record_all(store: Store, person: Person) -> None:
-    """For an export: it may show any book that has labels now."""
+    """Record every book that has labels now, as after an export."""
     if Permission.LABEL.allows(person):
         labelled = select(schema.final.c.book_id, literal(person.id)).where(
             ~exists().where(

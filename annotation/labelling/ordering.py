@@ -26,7 +26,7 @@ def first_rank(settings: WorkSettings) -> float:
 
 
 def usefulness(outputs: BatchOutput) -> np.ndarray:
-    """The doubt in a book's scores, counting more for genres that are rare among these books."""
+    """The uncertainty of a book's scores, counting more for genres that are rare among these books."""
     scores = outputs.routed(outputs.scores).astype(float)
     rarity = (scores.mean(0) + 0.002) ** -0.75
     doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - outputs.category_scores.max(1))

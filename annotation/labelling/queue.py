@@ -1,4 +1,4 @@
-"""Which book goes to whom: expiring leases, N different people a book, started books first."""
+"""Assigning books to annotators: expiring leases, N different people a book, started books first."""
 
 import random
 import time
@@ -12,7 +12,7 @@ from annotation.projects.settings import WorkSettings
 from annotation.store.database import upsert
 from annotation.store.schema import assignment, book, ruling, suggestion
 
-LEASES_PER_PERSON = 6  # books leased to a person at a time, so that the next one is always at hand
+LEASES_PER_PERSON = 6  # several, so that the screen never waits for the next
 Status = Literal["working", "waiting", "done"]
 
 _mine = (assignment.c.book_id == book.c.id, assignment.c.person_id == bindparam("person"))
@@ -24,7 +24,15 @@ _EXPIRE = (
     .values(state="expired")
     .returning(assignment.c.book_id, assignment.c.gold_check)
 )
-_RENEW = assignment.update().where(*_LEASED).values(expires=bindparam("until")).returning(assignment.c.book_id)
+_STILL_WANTED = exists().where(
+    book.c.id == assignment.c.book_id, ~book.c.ruled | (book.c.gold & assignment.c.gold_check)
+)
+_RENEW = (
+    assignment.update()
+    .where(*_LEASED, _STILL_WANTED)
+    .values(expires=bindparam("until"))
+    .returning(assignment.c.book_id)
+)
 _COUNT = (
     book.update()
     .where(book.c.id == bindparam("book"))
@@ -60,7 +68,7 @@ def recount(db: Connection, book_id: int, taken: int, answers: int = 0) -> None:
 
 
 def lease(db: Connection, person_id: int, settings: WorkSettings, ahead: int = LEASES_PER_PERSON) -> list[int]:
-    """Renew the person's leases and top them up. Returns the books that they now hold, in the order to show."""
+    """Renew the person's leases, except on books that were ruled on, and add new ones. Returns the books, in order."""
     now = time.time()
     for book_id, count in Counter(
         row.book_id for row in db.execute(_EXPIRE, {"now": now}) if not row.gold_check
@@ -76,7 +84,7 @@ def lease(db: Connection, person_id: int, settings: WorkSettings, ahead: int = L
         if len(gold) + len(fresh) < wanted:
             fresh += db.scalars(_OPEN, {"person": person_id, "level": level, "most": wanted - len(gold) - len(fresh)})
     if not held and not fresh and settings.gold_share < 1:
-        gold = []  # gold hides among real work; alone it would be seen for what it is
+        gold = []  # a gold check with no ordinary book around it would be recognised
     for book_id in fresh:
         recount(db, book_id, 1)
     for book_id in gold:

@@ -1,1 +1,1 @@
-"""What a labelling project is set up with: taxonomy, guidelines and settings."""
+"""A labelling project's settings, and its labels in their stored form."""

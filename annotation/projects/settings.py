@@ -1,10 +1,11 @@
-"""What an admin decides about the work."""
+"""The settings of the labelling work, and the key-value table that holds them."""
 
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 from sqlalchemy import Connection, bindparam, select
 
+from annotation.errors import ConflictError
 from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.config import FrozenModel
@@ -39,9 +40,17 @@ def read_settings(db: Connection) -> WorkSettings:
     return WorkSettings.model_validate(get_value(db, "work", {}))
 
 
-def change_settings(db: Connection, **changes: Any) -> WorkSettings:
+def change_settings(db: Connection, seen: dict[str, Any] | None = None, **changes: Any) -> WorkSettings:
+    """Refuses to change a setting that no longer has the value in `seen`."""
+    current = read_settings(db).model_dump()
+    for name, value in changes.items():
+        if seen and current[name] not in (seen.get(name), value):
+            raise ConflictError(
+                f"Nothing was saved: {name.replace('_', ' ')} was set to {current[name]} while you were editing. "
+                "Reload the page to see the current settings."
+            )
     try:
-        settings = WorkSettings.model_validate(read_settings(db).model_dump() | changes)
+        settings = WorkSettings.model_validate(current | changes)
     except ValidationError as error:
         raise InputError(f"The setting is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
     set_value(db, "work", settings.model_dump())

@@ -34,7 +34,7 @@ def _id() -> Column[int]:
     return Column("id", Integer, primary_key=True)
 
 
-def _needed(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
+def _required(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
@@ -43,66 +43,68 @@ def _ref(table: str, name: str = "", nullable: bool = False, **options: Any) -> 
 
 
 def _labels() -> list[Column[Any]]:
-    return [_needed("category"), _needed("genres")]
+    return [_required("category"), _required("genres")]
 
 
 def _flags(*names: str) -> list[Column[Any]]:
-    return [_needed(name, Boolean, default=False) for name in names]
+    return [_required(name, Boolean, default=False) for name in names]
 
 
-setting = Table("setting", metadata, Column("key", Text, primary_key=True), _needed("value", JSON))
+setting = Table("setting", metadata, Column("key", Text, primary_key=True), _required("value", JSON))
 
-taxonomy = Table("taxonomy", metadata, _id(), _needed("text"), _needed("created", Double))
+taxonomy = Table("taxonomy", metadata, _id(), _required("text"), _required("created", Double))
 
-guideline = Table("guideline", metadata, _id(), _needed("text"), _needed("created", Double))
+guideline = Table("guideline", metadata, _id(), _required("text"), _required("created", Double))
 
 person = Table(
     "person",
     metadata,
     _id(),
-    _needed("name"),
-    _needed("name_key", unique=True),
-    _needed("role"),
+    _required("name"),
+    _required("name_key", unique=True),
+    _required("role"),
     Column("password_hash", Text),  # none until an invitation is taken up, and for people known only from an import
-    _needed("active", Boolean, default=True),
-    _needed("created", Double),
+    _required("active", Boolean, default=True),
+    _required("created", Double),
 )
 
 token = Table(
     "token",
     metadata,
     Column("hash", Text, primary_key=True),
-    _needed("kind"),  # session, password or setup
+    _required("kind"),  # session, password or setup
     _ref("person", nullable=True, index=True),
-    _needed("expires", Double),
+    _required("expires", Double),
 )
 
+# Failed sign-ins.
 failure = Table(
-    "failure", metadata, _id(), _needed("name_key"), _needed("address"), _needed("created", Double, index=True)
+    "failure", metadata, _id(), _required("name_key"), _required("address"), _required("created", Double, index=True)
 )
 
 book = Table(
     "book",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),  # numbered by the importer, without gaps
-    _needed("record_id"),  # the catalogue's own, or one made from the content
-    _needed("content", index=True),  # a digest of the text fields
-    _needed("title"),
-    _needed("authors", JSON),
-    _needed("publisher"),
-    _needed("isbn"),
-    _needed("blurb"),
-    _needed("cover", index=True),  # a file's name in the covers folder, or ""
-    _needed("source"),
-    _needed("rank", Double, default=0),  # the queue's order
-    _needed("answers", Integer, default=0, index=True),  # current answers, gold checks aside
-    _needed("taken", Integer, default=0),  # those, and leases
+    _required("record_id"),  # the catalogue's own, or one made from the content
+    _required("content", index=True),  # a digest of the text fields
+    _required("title"),
+    _required("authors", JSON),
+    _required("publisher"),
+    _required("isbn"),
+    _required("blurb"),
+    _required("cover", index=True),  # a file's name in the covers folder, or ""
+    _required("source"),
+    _required("rank", Double, default=0),  # the queue's order
+    _required("answers", Integer, default=0, index=True),  # current answers, without gold checks
+    _required("taken", Integer, default=0),  # current answers plus active leases
     *_flags("ruled", "gold"),
-    _needed("created", Double),
+    _required("created", Double),
     Index(None, "ruled", "taken", "rank", "id"),
     Index(None, "gold"),
 )
 
+# The search index.
 word = Table(
     "word",
     metadata,
@@ -117,9 +119,9 @@ suggestion = Table(
     metadata,
     _id(),
     _ref("book"),
-    _needed("model"),
+    _required("model"),
     *_labels(),
-    _needed("usefulness", Double),
+    _required("usefulness", Double),
     UniqueConstraint("book_id", "model"),
 )
 
@@ -129,15 +131,15 @@ answer = Table(
     _id(),
     _ref("book", index=True),
     _ref("person"),
-    _needed("key"),  # chosen by the sender, so that a repeated save is stored once
-    _needed("kind"),  # label, refer or skip
+    _required("key"),  # chosen by the sender, so that a repeated save is stored once
+    _required("kind"),  # label, refer or skip
     *_labels(),
-    _needed("note"),
+    _required("note"),
     *_flags("bad_cover", "bad_text", "suggestion_shown", "blind", "gold_check"),
-    _needed("seconds", Double),
+    _required("seconds", Double),
     _ref("taxonomy"),
     _ref("guideline"),
-    _needed("created", Double),
+    _required("created", Double),
     UniqueConstraint("person_id", "key"),
 )
 
@@ -146,8 +148,8 @@ assignment = Table(
     metadata,
     _ref("book", primary_key=True),
     _ref("person", primary_key=True),
-    _needed("state"),  # leased or expired; then the kind of the current answer
-    _needed("expires", Double),
+    _required("state"),  # leased or expired; once answered, the kind of the current answer
+    _required("expires", Double),
     *_flags("gold_check"),
     _ref("suggestion", nullable=True),
     _ref("answer", nullable=True),
@@ -156,6 +158,7 @@ assignment = Table(
     Index(None, "person_id", "state", "answer_id"),
 )
 
+# Who has seen other people's or the model's labels for which book.
 exposure = Table("exposure", metadata, _ref("book", primary_key=True), _ref("person", primary_key=True))
 
 ruling = Table(
@@ -165,13 +168,13 @@ ruling = Table(
     _ref("book", index=True),
     _ref("person"),
     *_labels(),
-    _needed("note"),
+    _required("note"),
     *_flags("gold"),
-    _needed("created", Double),
+    _required("created", Double),
 )
 
 imported = Table(
-    "imported", metadata, _id(), _ref("book", index=True), *_labels(), _needed("source"), _needed("created", Double)
+    "imported", metadata, _id(), _ref("book", index=True), *_labels(), _required("source"), _required("created", Double)
 )
 
 # Derived from answers, rulings and imported labels by `annotation.consensus.final`.
@@ -180,29 +183,30 @@ final = Table(
     metadata,
     _ref("book", primary_key=True),
     *_labels(),
-    _needed("source"),  # ruling, consensus, imported, or referred (which has no labels)
-    _needed("confidence", Double),
-    _needed("dispute", Double, index=True),
+    _required("source"),  # ruling, consensus, imported, or referred (which has no labels)
+    _required("confidence", Double),
+    _required("dispute", Double, index=True),
     *_flags("bad_cover", "bad_text"),
 )
 
+# Final labels that the model contradicts.
 doubt = Table(
     "doubt",
     metadata,
     _ref("book", primary_key=True),
     *_labels(),  # the final labels that are doubted
-    _needed("reason"),
-    _needed("strength", Double),
+    _required("reason"),
+    _required("strength", Double),
 )
 
 job = Table(
     "job",
     metadata,
     _id(),
-    _needed("kind"),
-    _needed("status"),  # running, done, failed or cancelled
-    _needed("stage", default="Starting"),
-    _needed("share", Double, default=0),
-    _needed("result", JSON, default=dict),
-    _needed("created", Double),
+    _required("kind"),
+    _required("status"),  # running, done, failed or cancelled
+    _required("stage", default="Starting"),
+    _required("share", Double, default=0),
+    _required("result", JSON, default=dict),
+    _required("created", Double),
 )

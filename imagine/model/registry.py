@@ -1,4 +1,4 @@
-"""The model versions at hand, and which one is live. Every process that shares IMAGINE_HOME sees the same."""
+"""The available model versions, and which one is live. Every process that shares IMAGINE_HOME sees the same."""
 
 import shutil
 from contextlib import suppress
@@ -14,6 +14,8 @@ _PACKAGE = Path(__file__).parent.parent
 SHIPPED = (
     _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
 )  # a wheel, or a checkout
+# Files in the models folder that name the live version's folder and the one before. An empty name is the shipped model.
+POINTERS = _LIVE, _PREVIOUS = "live", "previous"
 
 
 def models_folder() -> Path:
@@ -30,11 +32,21 @@ def versions() -> dict[str, tuple[Path, Manifest]]:
     return {manifest.version: (folder, manifest) for folder, manifest in found}
 
 
-def live_folder() -> Path:
+def _read_pointer(pointer: str) -> Path | None:
     try:
-        return models_folder() / (models_folder() / "live").read_text(encoding="utf-8").strip()
+        name = (models_folder() / pointer).read_text(encoding="utf-8").strip()
     except FileNotFoundError:
-        return SHIPPED
+        return None
+    return models_folder() / name if name else SHIPPED
+
+
+def live_folder() -> Path:
+    return _read_pointer(_LIVE) or SHIPPED
+
+
+def previous_folder() -> Path | None:
+    """The model that was live before the live one."""
+    return _read_pointer(_PREVIOUS)
 
 
 def version_folder(version: str) -> Path:
@@ -51,7 +63,7 @@ def find_bundle(source: str | PathLike[str] | None) -> Path:
 
 
 def verified(folder: Path) -> Manifest:
-    """A bundle's manifest, once its files are known to be whole."""
+    """A bundle's manifest, after checking its files' checksums."""
     manifest = read_manifest(folder)
     for name, checksum in manifest.checksums.items():
         if not (folder / name).is_file() or file_checksum(folder / name) != checksum:
@@ -71,13 +83,12 @@ def gated(manifest: Manifest) -> Manifest:
 
 
 def make_live(version: str) -> None:
-    folder, pointer = version_folder(version), models_folder() / "live"
+    folder, live = version_folder(version), live_folder()
     verified(folder)
-    if folder == SHIPPED:
-        pointer.unlink(missing_ok=True)
-        return
-    with atomically(pointer) as scratch:
-        scratch.write_text(folder.name, encoding="utf-8")
+    if folder != live:
+        for pointer, target in ((_PREVIOUS, live), (_LIVE, folder)):
+            with atomically(models_folder() / pointer) as scratch:
+                scratch.write_text("" if target == SHIPPED else target.name, encoding="utf-8")
 
 
 def parent_of(manifest: Manifest) -> tuple[Path, Manifest]:

@@ -27,7 +27,7 @@ def _page(error: Exception | None = None, **values: Any) -> HTMLResponse:
     )
 
 
-def _enter(services: Services, request: Request, secret: str, page: str = "") -> Response:
+def _start_session(services: Services, request: Request, secret: str, page: str = "") -> Response:
     person = sessions.signed_in(services.store, secret)
     wanted = page and page in PAGES and PAGES[page][1].allows(person)
     response = RedirectResponse(page if wanted else _HOME_PAGE[person.role] if person else "./", 303)
@@ -44,7 +44,7 @@ def sign_in_form() -> Response:
 @router.post("/sign-in")
 def sign_in(services: Shared, request: Request, name: Text = "", password: Text = "", next: str = "") -> Response:
     try:
-        return _enter(
+        return _start_session(
             services,
             request,
             sessions.sign_in(services.store, name, password, request.client.host if request.client else ""),
@@ -84,6 +84,6 @@ def join_form(services: Shared, token: str = "") -> Response:
 @router.post("/join")
 def join(services: Shared, request: Request, token: str = "", name: Text = "", password: Text = "") -> Response:
     try:
-        return _enter(services, request, people.redeem(services.store, token, password, name))
+        return _start_session(services, request, people.redeem(services.store, token, password, name))
     except (InputError, NotFoundError) as error:
         return _join_form(services, token, error, name)

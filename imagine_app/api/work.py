@@ -1,14 +1,14 @@
-"""What the labelling and review screens call."""
+"""The routes of the labelling and review screens."""
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from annotation.accounts.permissions import Permission
 from annotation.consensus import final
-from annotation.errors import NotSignedInError
+from annotation.errors import ConflictError, NotSignedInError
 from annotation.labelling import review, screen
 from annotation.labelling.answers import Id
 from imagine_app.api.access import Labeller, Member, Reader, Reviewer, Shared
@@ -29,6 +29,10 @@ class CaseRequest(BaseModel):
     refresh: bool = False
 
 
+class RulingRequest(review.Ruling):
+    seen: review.CaseVersion = review.CaseVersion()
+
+
 @router.get("/scheme")
 def scheme(services: Shared, person: Member) -> dict[str, Any]:
     return screen.setup(services.store, person) | {"may_rule": Permission.RULE.allows(person)}
@@ -36,7 +40,7 @@ def scheme(services: Shared, person: Member) -> dict[str, Any]:
 
 @router.post("/work")
 def work(services: Shared, person: Labeller, body: Sync) -> JSONResponse:
-    """Hand in answers, and get the next books."""
+    """Save answers, and get the next books."""
     if body.person not in {None, person.id}:
         raise NotSignedInError("Someone else has signed in on this browser. Sign in again to send your answers.")
     return JSONResponse(screen.sync(services.store, person.id, body.answers, body.have))
@@ -57,6 +61,9 @@ def next_case(services: Shared, person: Reader, body: CaseRequest) -> dict[str, 
 
 
 @router.post("/review/ruling")
-def rule(services: Shared, person: Reviewer, decision: review.Ruling) -> dict[str, Any]:
-    review.rule(services.store, person, decision)
-    return {"book": decision.book}
+def rule(services: Shared, person: Reviewer, body: RulingRequest) -> dict[str, Any]:
+    try:
+        review.rule(services.store, person, body, body.seen)
+    except ConflictError as error:
+        raise HTTPException(409, str(error)) from error
+    return {"book": body.book}

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from annotation.accounts.permissions import ROLES
-from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, print_table, store
+from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, note, print_table, store
 from imagine_app.links import DEFAULT_URL, join_link
 
 
@@ -89,7 +89,7 @@ def backup(out: Path | None) -> None:
 
     opened = store()
     out = out or opened.folder / "backups" / f"imagine-{datetime.now():%Y%m%d-%H%M%S}.zip"
-    back_up(opened, out)
+    note(*(f"Warning: {warning}" for warning in back_up(opened, out)))
     click.echo(out)
 
 

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 votes_option = click.option("--votes", type=INPUT, help="A table of item, annotator, labels, in place of the store.")
 
 
-def _read(path: Path) -> "Votes":
-    from annotation.consensus.votes import read_votes
+def _read(path: Path, blind_only: bool = False) -> "Votes":
+    from annotation.consensus.votes_file import read_votes
 
-    votes, problems = read_votes(path)
+    votes, problems = read_votes(path, blind_only)
     note(*problems)
     return votes
 
@@ -40,7 +40,7 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
     if votes:
         from annotation.agreement.measure import measure
 
-        report = measure(_read(votes), distance)
+        report = measure(_read(votes, blind_only=True), distance)
     else:
         from annotation.agreement.study import Study
 
@@ -54,7 +54,7 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
         )
         return [
             name,
-            alpha,
+            None if entry["warning"] and name in report["per_label"] else alpha,
             "{:.3f} to {:.3f}".format(*entry["interval"]) if entry["interval"] else None,
             entry["books"],
             raw,
@@ -69,8 +69,9 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
     print_table(
         ("", "alpha", "95% interval", "books", "raw agreement", "prevalence"), (line(*entry) for entry in entries)
     )
-    for reason in {entry["undefined"] for _, entry in entries} - {None}:
-        click.echo(f"Where there is no alpha: {reason}")
+    for key, missing in (("undefined", "alpha"), ("warning", "interval")):
+        for reason in sorted({entry[key] for _, entry in entries} - {None}):
+            click.echo(f"Where there is no {missing}: {reason}")
 
 
 @click.command(cls=Command)

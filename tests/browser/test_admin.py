@@ -1,18 +1,23 @@
-"""What admins and researchers click: settings, exports, and the inspector's other sources."""
+"""What admins and researchers click: Team, Models, Agreement, exports, and the inspector's other sources."""
 
 import re
+import shutil
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 
+from annotation.accounts import people
+from annotation.jobs import runner
 from annotation.projects.settings import read_settings
 from annotation.scheme import current_scheme, open_store
-from imagine.model.registry import add_bundle
-from tests.support.browser import open_page, shown_book
+from imagine.model import registry
+from imagine.model.manifest import read_manifest, write_manifest
+from tests.support.browser import click_point, open_page, shown_book
 from tests.support.corpus import made_up_books
+from tests.support.screens import press_twice
 from tests.support.server import Server, wait_for
-from tests.support.team import add_books, add_person
+from tests.support.team import add_books, add_people, add_person, answer, configure, label_all
 from tests.support.tiny import table
 
 
@@ -66,6 +71,61 @@ def test_settings_guidelines_and_the_taxonomy_are_saved(visit, app):
     wait_for(lambda: stored() == (2, "Be brief.", "ours"))
 
 
+def test_an_old_team_tab_replaces_nothing_unasked_and_earlier_versions_can_be_read(visit, app):
+    def save(page, tab, role, label, value):
+        page.get_by_role("tab", name=tab).click()
+        page.get_by_role(role, name=label).fill(value)
+        page.get_by_role("button", name=f"Save the {tab.lower()}").click()
+
+    def stored():
+        with app.store.read() as db:
+            return current_scheme(db).guidelines, read_settings(db).lease_minutes, read_settings(db).retrain_every
+
+    old, new = visit("team"), visit("team")
+    for page in (old, new):
+        page.get_by_role("tab", name="Guidelines").click()
+        expect(page.get_by_role("textbox", name="Guidelines")).not_to_be_empty()
+        page.get_by_role("tab", name="Settings").click()
+        expect(page.get_by_role("spinbutton", name="Lease")).to_have_value("30")
+    save(new, "Settings", "spinbutton", "Lease", "45")
+    save(new, "Guidelines", "textbox", "Guidelines", "Newer.")
+    wait_for(lambda: stored() == ("Newer.", 45, 0))
+    save(old, "Settings", "spinbutton", "Lease", "10")
+    expect(old.get_by_text("lease minutes was set to 45")).to_be_visible()
+    old.get_by_role("spinbutton", name="Lease").fill("30")
+    save(old, "Settings", "spinbutton", "Retrain after", "9000")
+    expect(old.get_by_role("spinbutton", name="Lease")).to_have_value("45")
+    save(old, "Guidelines", "textbox", "Guidelines", "Older.")
+    expect(old.locator("#guidelines-conflict pre")).to_have_text("-Newer.\n+Older.")
+    assert stored() == ("Newer.", 45, 9000)
+    with app.store.read() as db:
+        versions = current_scheme(db).guideline_id
+    old.get_by_role("button", name=f"Replace version {versions}").click()
+    expect(old.locator("#guidelines-versions button").first).to_contain_text(f"{versions + 1} ·")
+    assert stored()[0] == "Older."
+    old.locator("#guidelines-versions").get_by_role("button", name=re.compile("^1 ")).click()
+    expect(old.locator("#guidelines-versions pre")).to_contain_text("Judge the book")
+
+
+def test_second_presses_and_a_refused_role_on_the_people_tab(visit, app):
+    page = visit("team")
+    page.get_by_label("Name", exact=True).fill("Newcomer")
+    row = page.locator("#people tr", has_text="Newcomer")
+    press_twice(page, page.get_by_role("button", name="Invite"), row.wait_for)
+    page.get_by_label("Name", exact=True).press("Enter")
+    assert people.link_owner(app.store, page.locator("#link code").inner_text().partition("=")[2]) == "Newcomer"
+    row.get_by_role("combobox").select_option("reviewer")
+    expect(row.locator("option[selected]")).to_have_text("reviewer")
+    expect(row.get_by_role("combobox")).to_have_value("reviewer")
+    page.get_by_label("Role of Admin").select_option("annotator")
+    expect(page.get_by_test_id("toast-text")).to_have_text(["Admin is the only admin. Make another one first."])
+    expect(page.get_by_label("Role of Admin")).to_have_value("admin")
+    page.locator(".toast-close").click()
+    press_twice(page, row.get_by_role("button", name="Deactivate"), row.get_by_text("Reactivate").wait_for)
+    page.reload()
+    expect(row).to_contain_text("deactivated")
+
+
 def test_every_export_link_gives_a_file(visit):
     page = visit("books")
     page.get_by_role("tab", name="Export").click()
@@ -91,7 +151,7 @@ def test_the_inspector_reads_the_store_and_an_upload_and_compares_versions(
     visit, app, tmp_path, pytestconfig, monkeypatch
 ):
     monkeypatch.setenv("IMAGINE_HOME", str(app.home))
-    other = add_bundle(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1")
+    other = registry.add_bundle(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1")
     page = visit("inspector")
     expect(page.locator("#overview")).to_contain_text("as recorded")
     choose(page, "Books", "The store: all labelled books")
@@ -105,3 +165,53 @@ def test_the_inspector_reads_the_store_and_an_upload_and_compares_versions(
     expect(page.get_by_label("mine.csv")).to_be_visible()
     page.locator("#inspect").click()
     expect(page.locator("#listing h3")).to_contain_text("7 books")
+
+
+def test_each_agreement_chart_lists_its_books(visit, app):
+    configure(app.store, answers_per_book=5)
+    first, second = add_people(app.store, 2)
+    label_all(app.store, first, lambda book: answer(book, "food" if book == 9 else "teen" if book > 5 else "arts"))
+    label_all(app.store, second, lambda book: answer(book, "food" if book == 9 else "teen" if book > 3 else "arts"))
+    page, differing = visit("agreement"), [book.title for book in made_up_books(30)[3:5]]
+    for chart, mark, heading in (
+        ("Alpha by genre", ".point", "People differ on"),
+        ("Annotator against annotator", ".heatmap-label", "differ: 2 books"),
+        ("Most confused genres", ".point path", "One chose Arts"),
+        ("Over time", ".point", "Finished in the period"),
+    ):
+        click_point(page, chart, mark)
+        expect(page.locator("#listing h3")).to_contain_text(heading)
+        titles = page.locator("#listing .title").all_inner_texts()
+        assert (titles[:2], len(titles)) == (differing, 20 if chart == "Over time" else 2)
+    expect(page.locator("tr", has_text="Too few books").locator("td").nth(1)).to_have_text("–")
+
+
+def test_second_presses_an_old_tab_and_rolling_back_on_models(visit, app, monkeypatch):
+    def card(version):
+        return page.locator(".version", has=page.get_by_role("heading", name=version))
+
+    def shows_live(version):
+        expect(page.locator(".version.chosen h3").first).to_contain_text(version)
+
+    monkeypatch.setenv("IMAGINE_HOME", str(app.home))
+    for version in ("second", "third"):
+        folder = shutil.copytree(registry.SHIPPED, app.home / "models" / version)
+        write_manifest(folder, read_manifest(folder).model_copy(update={"version": version, "parent": "gone"}))
+    page = visit("models")
+    for version in ("third", "second"):
+        press_twice(page, card(version).get_by_role("button", name="Make live"), lambda: shows_live(version))  # noqa: B023
+    page.get_by_role("button", name="Roll back to third").click()
+    shows_live("third")
+    page.route("**/queue/join*", lambda route: route.continue_() if "use" in route.request.post_data else None)
+    registry.make_live(shipped := read_manifest(registry.SHIPPED).version)
+    page.get_by_role("button", name="Roll back to second").click()
+    expect(page.get_by_text(f"{shipped} went live after")).to_be_visible()
+    assert registry.live_folder() == registry.SHIPPED
+
+    page = visit("models")
+    retrain, cancel = (page.get_by_role("button", name=name, exact=True) for name in ("Find doubtful labels", "Cancel"))
+    press_twice(page, retrain, cancel.wait_for)
+    press_twice(page, cancel, retrain.wait_for)
+    page.reload()
+    expect(page.locator("#jobs .tag")).to_have_text(["cancelled"])
+    assert [job.status for job in runner.recent(app.store)] == ["cancelled"]

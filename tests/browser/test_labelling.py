@@ -1,6 +1,5 @@
 import shutil
 import subprocess
-from importlib.resources import files
 
 from playwright.sync_api import expect
 from sqlalchemy import select
@@ -10,14 +9,11 @@ from annotation.store import schema
 from imagine import Book
 from imagine.books.samples import sample_books
 from tests.support.browser import open_page, shown_book, type_labels
+from tests.support.screens import saved
 from tests.support.server import Server, free_port, wait_for
 from tests.support.team import PASSWORD, add_books, add_person, configure, rows
 
 HOSTILE = "<img src=x onerror=document.title='run'>${document.title='run'}{{7*7}}`"
-
-
-def saved(page):
-    expect(page.locator('[data-part="sync"]')).to_have_text("All saved")
 
 
 def test_three_people_label_through_a_reload_a_dropped_connection_and_a_restart(browser, sqlite_store, home):
@@ -67,56 +63,6 @@ def test_three_people_label_through_a_reload_a_dropped_connection_and_a_restart(
     answers = schema.answer.c
     assert sorted(rows(sqlite_store, select(answers.person_id, answers.book_id, answers.genres))) == sorted(expected)
     assert len(expected) == 24
-
-
-def test_undo_skip_refer_flags_and_my_labels_by_keyboard(browser, sqlite_store, home):
-    add_books(sqlite_store, 4)
-    with Server(home) as server:
-        page = open_page(browser, server.url, "label", add_person(sqlite_store, "Ann")[1])
-        press = page.keyboard.press
-        shown_book(page)
-        press("?")
-        expect(page.get_by_role("heading", name="Keys")).to_be_visible()
-        press("Escape")
-        press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("fiction or non-fiction")
-        type_labels(page, "f", "ro")
-        press("Control+z")
-        page.keyboard.type("tee\n\n")
-        press("Alt+s")
-        for key in ("Alt+b", "Alt+n", *"odd", "Enter", "Alt+r"):
-            press(key)
-        saved(page)
-        press("Alt+m")
-        page.keyboard.type("book 2")
-        expect(page.locator(".mine-list button")).to_have_text(["Book 2Skipped"])
-        press("Enter")
-        type_labels(page, "n", "tra")
-        assert shown_book(page) == 4
-        saved(page)
-    answers = schema.answer.c
-    assert rows(
-        sqlite_store,
-        select(answers.book_id, answers.kind, answers.genres, answers.bad_text, answers.note).order_by(answers.id),
-    ) == [
-        (1, "label", "romance", False, ""),
-        (1, "label", "romance|teen", False, ""),
-        (2, "skip", "", False, ""),
-        (3, "refer", "", True, "odd"),
-        (2, "label", "travel", False, ""),
-    ]
-
-
-def test_with_a_single_label_taxonomy_a_second_genre_replaces_the_first(browser, sqlite_store, home):
-    scheme.set_taxonomy(sqlite_store, (files("imagine") / "taxonomies" / "bookcover30.toml").read_text())
-    add_books(sqlite_store, 2)
-    with Server(home) as server:
-        page = open_page(browser, server.url, "label", add_person(sqlite_store, "Ann")[1])
-        shown_book(page)
-        page.keyboard.type("cale\ncomi\n\n")
-        assert shown_book(page, 1) == 2
-        saved(page)
-    assert rows(sqlite_store, select(schema.answer.c.genres)) == [("comics-graphic-novels",)]
 
 
 def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite_store, home, tmp_path, needs):

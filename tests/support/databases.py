@@ -8,10 +8,10 @@ POSTGRES = os.environ.get("IMAGINE_TEST_POSTGRES")
 
 
 @contextmanager
-def postgres_database():
+def postgres_database(options=""):
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(POSTGRES, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} {options}")
         try:
             yield f"{POSTGRES.rpartition('/')[0]}/{name}"
         finally:

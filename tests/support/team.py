@@ -2,10 +2,13 @@
 
 import uuid
 
+from sqlalchemy import select
+
 from annotation.accounts import people, sessions
 from annotation.exchange.importing import import_books
 from annotation.labelling import screen
 from annotation.projects.settings import change_settings
+from annotation.store import schema
 from imagine import Book
 from imagine.books.rows import Row
 
@@ -43,7 +46,16 @@ def held(store, person, ahead=6):
 
 
 def hand_in(store, person, *answers):
-    reply = screen.sync(store, person.id, answers, ahead=0)
+    """Saves the answers as a screen that is up to date would: each names the one that it replaces."""
+    own = select(schema.answer.c.book_id, schema.answer.c.key).filter_by(person_id=person.id)
+    keys = dict(
+        rows(store, own.where(schema.answer.c.book_id.in_([a["book"] for a in answers])).order_by(schema.answer.c.id))
+    )
+    versioned = []
+    for fields in answers:
+        versioned.append({"replaces": keys.get(fields["book"], "")} | fields)
+        keys[fields["book"]] = fields["key"]
+    reply = screen.sync(store, person.id, versioned, ahead=0)
     assert reply["refused"] == {}
     return reply
 

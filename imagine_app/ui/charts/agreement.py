@@ -1,8 +1,10 @@
-"""The views of agreement."""
+"""The Agreement page's charts. A point's `customdata` holds the arguments of `Study.books_behind`."""
 
 from typing import Any
 
-from annotation.agreement.study import Study
+import pandas as pd
+
+from annotation.agreement.study import Study, with_nulls
 from imagine_app.ui.charts.common import (
     ACCENT,
     GOOD,
@@ -19,7 +21,7 @@ from imagine_app.ui.charts.common import (
 )
 
 TENTATIVE, RELIABLE = 0.667, 0.8  # Krippendorff's bounds
-_MOST_PEOPLE = 40
+_MAX_PEOPLE = 40
 
 
 def _bounds(axis: str) -> list[dict[str, Any]]:
@@ -46,59 +48,54 @@ def _described(name: str, entry: dict[str, Any]) -> str:
     )
 
 
-def _flat(entry: dict[str, Any]) -> dict[str, Any]:
-    low, high = entry["interval"] or (None, None)
-    return {key: entry[key] for key in ("alpha", "books", "raw_agreement", "prevalence")} | {"low": low, "high": high}
+def _alpha_points(alphas: dict[str, dict[str, Any]], view: str, **trace: Any) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "marker": {"color": ACCENT, "size": 10},
+        "hoverinfo": "text",
+        "hovertext": [_described(name, entry) for name, entry in alphas.items()],
+        "customdata": [{"view": view, "first": name} for name in alphas],
+        **trace,
+    }
+
+
+def _alpha_rows(alphas: dict[str, dict[str, Any]], heading: str) -> list[dict[str, Any]]:
+    return [
+        {heading: name, **{key: entry[key] for key in ("alpha", "books", "raw_agreement", "prevalence")}}
+        | dict(zip(("low", "high"), entry["interval"] or (None, None), strict=True))
+        for name, entry in alphas.items()
+    ]
 
 
 def per_genre(study: Study) -> Chart:
-    listed = (
-        {"genre": name, "place": place, **entry}
-        for place, (name, entry) in enumerate(study.report["per_label"].items())
-    )
-    rows = sorted((row for row in listed if row["alpha"] is not None), key=lambda row: -row["alpha"])
-    dots = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": [row["alpha"] for row in rows],
-        "y": list(range(len(rows))),
-        "error_x": error_bars(rows),
-        "marker": {"color": ACCENT, "size": 10},
-        "hoverinfo": "text",
-        "hovertext": [_described(row["genre"], row) for row in rows],
-        "customdata": [{"view": "genre", "first": row["place"]} for row in rows],
-    }
-    axis = {"range": [min(0, *(row["alpha"] for row in rows), 0) - 0.05, 1.05]}
-    drawn = figure(
-        [dots], bars_height(len(rows)), xaxis=axis, yaxis=rows_axis([row["genre"] for row in rows]), shapes=_bounds("x")
-    )
-    return Chart(
-        "Alpha by genre",
-        "With 95% intervals. From 0.667 labels support tentative use; from 0.8, firm use.",
-        drawn,
-        [{"genre": r["genre"], **_flat(r)} for r in rows],
-    )
+    measured = ((name, entry) for name, entry in study.report["per_label"].items() if entry["interval"])
+    alphas = dict(sorted(measured, key=lambda item: -item[1]["alpha"]))
+    values, errors = [entry["alpha"] for entry in alphas.values()], error_bars(list(alphas.values()))
+    dots = _alpha_points(alphas, "genre", mode="markers", x=values, y=list(range(len(values))), error_x=errors)
+    axis = {"range": [min([0, *values]) - 0.05, 1.05]}
+    drawn = figure([dots], bars_height(len(values)), xaxis=axis, yaxis=rows_axis(list(alphas)), shapes=_bounds("x"))
+    caption = "With 95% intervals. From 0.667 labels support tentative use; from 0.8, firm use."
+    return Chart("Alpha by genre", caption, drawn, _alpha_rows(alphas, "genre"))
+
+
+def over_time(study: Study) -> Chart:
+    alphas = {entry["from"]: entry for entry in study.report["over_time"] if entry["alpha"] is not None}
+    values, errors = [entry["alpha"] for entry in alphas.values()], error_bars(list(alphas.values()))
+    line = _alpha_points(alphas, "period", mode="lines+markers", x=list(alphas), y=values, error_y=errors)
+    drawn = figure([line], 280, xaxis={"type": "category"}, yaxis={"rangemode": "tozero"}, shapes=_bounds("y"))
+    caption = "Books by the day of their last answer, against the chance level of all books."
+    return Chart("Over time", caption, drawn, _alpha_rows(alphas, "from"))
 
 
 def between_people(study: Study) -> Chart:
-    books, close = study.pairwise
-    people = sorted((-books.sum(1)).argsort(kind="stable")[:_MOST_PEOPLE].tolist(), key=study.annotators.__getitem__)
-    names = [study.annotators[person] for person in people]
-    cells = [
-        [
-            {
-                "first": study.annotators[a],
-                "second": study.annotators[b],
-                "books": int(books[a, b]),
-                "agreement": close[a, b] / books[a, b] if books[a, b] else None,
-            }
-            for b in people
-        ]
-        for a in people
-    ]
+    names = sorted(study.pairwise.books.groupby("first").sum().nlargest(_MAX_PEOPLE).index)
+    grid = study.pairwise.reindex(pd.MultiIndex.from_product([names, names], names=["first", "second"]))
+    cells = with_nulls(grid[["books", "agreement"]].astype({"books": "Int64"}).reset_index()).to_dict("records")
+    rows = [cells[row * len(names) : (row + 1) * len(names)] for row in range(len(names))]
+    hover = "{first} and {second}: {agreement:.0%} on {books:,} books"
     heat = {
         "type": "heatmap",
-        "z": [[cell["agreement"] for cell in row] for row in cells],
+        "z": [[cell["agreement"] for cell in row] for row in rows],
         "zmin": 0,
         "zmax": 1,
         "colorscale": HEAT,
@@ -106,61 +103,33 @@ def between_people(study: Study) -> Chart:
         "ygap": 2,
         "hoverongaps": False,
         "hoverinfo": "text",
-        "showscale": len(people) > 10,
-        "texttemplate": "%{z:.0%}" if len(people) <= 10 else "",
-        "hovertext": [
-            [text(f"{c['first']} and {c['second']}: {c['agreement'] or 0:.0%} on {c['books']:,} books") for c in row]
-            for row in cells
+        "showscale": len(names) > 10,
+        "texttemplate": "%{z:.0%}" if len(names) <= 10 else "",
+        "hovertext": [[text(hover.format(**cell)) if cell["books"] else "" for cell in row] for row in rows],
+        "customdata": [
+            [cell["books"] and {"view": "people", "first": cell["first"], "second": cell["second"]} for cell in row]
+            for row in rows
         ],
-        "customdata": [[{"view": "people", "first": a, "second": b} for b in people] for a in people],
     }
-    drawn = figure([heat], max(bars_height(len(people)), 280), xaxis=names_axis(names, 14), yaxis=rows_axis(names, 14))
-    return Chart(
-        "Annotator against annotator",
-        "How close two people's answers are on the books that they share.",
-        drawn,
-        [c for row in cells for c in row if c["books"]],
+    drawn = figure([heat], max(bars_height(len(names)), 280), xaxis=names_axis(names, 14), yaxis=rows_axis(names, 14))
+    caption = (
+        "How close two people's answers are on the books that they share. A click lists those on which they differ."
     )
-
-
-def over_time(study: Study) -> Chart:
-    rows = [row for row in study.report["over_time"] if row["alpha"] is not None]
-    line = {
-        "type": "scatter",
-        "mode": "lines+markers",
-        "x": [row["from"] for row in rows],
-        "y": [row["alpha"] for row in rows],
-        "error_y": error_bars(rows),
-        "marker": {"color": ACCENT, "size": 10},
-        "hoverinfo": "text",
-        "hovertext": [_described(row["from"], row) for row in rows],
-        "customdata": [{"view": "period", "first": row["start"]} for row in rows],
-    }
-    drawn = figure([line], 280, xaxis={"type": "category"}, yaxis={"rangemode": "tozero"}, shapes=_bounds("y"))
-    return Chart(
-        "Over time",
-        "Books by the day of their last answer, against the chance level of all books.",
-        drawn,
-        [{"from": r["from"], **_flat(r)} for r in rows],
-    )
+    return Chart("Annotator against annotator", caption, drawn, [cell for cell in cells if cell["books"]])
 
 
 def confused(study: Study) -> Chart:
-    pairs = study.report["confused"]
+    pairs = sorted(study.report["confused"], key=lambda pair: -pair["books"])
     names = [" / ".join(name.split(" & ")[0] for name in pair["genres"]) for pair in pairs]
-    clicks = [{"view": "confused", "first": pair["places"][0], "second": pair["places"][1]} for pair in pairs]
     trace = bars(
-        [pair["times"] for pair in pairs],
-        (f"{' / '.join(pair['genres'])}: {pair['times']:,} times" for pair in pairs),
-        customdata=clicks,
+        [pair["books"] for pair in pairs],
+        (f"{' / '.join(pair['genres'])}: {pair['books']:,} book{'s' * (pair['books'] != 1)}" for pair in pairs),
+        customdata=[{"view": "confused", "first": pair["genres"][0], "second": pair["genres"][1]} for pair in pairs],
     )
-    drawn = figure([trace], bars_height(len(pairs)), yaxis=rows_axis(names, 34))
-    return Chart(
-        "Most confused genres",
-        "One person gave the first and not the second; another did the reverse.",
-        drawn,
-        [{"genres": p["genres"], "times": p["times"]} for p in pairs],
-    )
+    whole_numbers = {"dtick": 1} if pairs and pairs[0]["books"] < 8 else {}
+    drawn = figure([trace], bars_height(len(pairs)), xaxis=whole_numbers, yaxis=rows_axis(names, 34))
+    caption = "Books on which one person gave the first and not the second, and another did the reverse."
+    return Chart("Most confused genres", caption, drawn, pairs)
 
 
 def agreement_charts(study: Study) -> list[Chart]:

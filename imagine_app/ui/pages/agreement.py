@@ -9,7 +9,6 @@ from annotation.agreement.distance import Distance
 from annotation.agreement.study import Study
 from annotation.books.catalogue import PAGE, Filter
 from annotation.consensus import final
-from annotation.scheme import current_scheme
 from annotation.store import Store
 from imagine_app.ui.charts.agreement import agreement_charts
 from imagine_app.ui.pages.book_lists import book_details, book_list
@@ -19,14 +18,14 @@ from imagine_app.ui.rendering import render
 
 @lru_cache(maxsize=2)
 def _study(store: Store, distance: Distance, *_: Any) -> Study:
-    """The last arguments tell states of the store apart."""
+    """The last arguments are only the cache's key: the store's latest ids."""
     return Study(store, distance)
 
 
 def _show(call: Call, distance: Distance) -> list[Any]:
     store = call.services.store
     with store.read() as db:
-        state = (*final.latest_ids(db), current_scheme(db).taxonomy_id)
+        state = final.latest_ids(db)
     study = _study(store, distance, *state)
     return [
         render("agreement.html:summary", report=study.report, charts=agreement_charts(study)),
@@ -36,14 +35,14 @@ def _show(call: Call, distance: Distance) -> list[Any]:
     ]
 
 
-def _books(call: Call, shown: tuple[Any, ...] | None) -> list[Any]:
+def _books(call: Call, distance: Distance, shown: tuple[Any, ...] | None) -> list[Any]:
     if "book" in call.data:
         return [gr.skip(), book_details(call)]
-    if not shown:
+    if "view" not in call.data:
         return [gr.skip(), gr.skip()]
     query: dict[str, Any] = {key: call.data[key] for key in ("view", "first", "second") if key in call.data}
     page = int(call.data.get("page", 0))
-    heading, ids = _study(call.services.store, *shown).books_behind(**query)
+    heading, ids = _study(call.services.store, *(shown or [distance])).books_behind(**query)
     final.refresh_for_viewing(call.services.store)
     wanted = Filter(ids=ids[page * PAGE : (page + 1) * PAGE])
     return [
@@ -79,7 +78,8 @@ def build(page: Page) -> None:
         _show,
         [distance],
         [summary, shown, listing, details],
-        lane="agreement",
+        work_queue="agreement",
+        trigger_mode="always_last",
         show_progress_on=[summary],
     )
-    page.on([summary.click, listing.click], _books, [shown], [listing, details])
+    page.on([summary.click, listing.click], _books, [distance, shown], [listing, details])

@@ -33,10 +33,7 @@ def book_list(
 
 def book_details(call: Call) -> str:
     with call.services.store.read() as db:
-        book_history = catalogue.book_history(db, int(call.data["book"]))
-    exposure.record(
-        call.services.store,
-        call.person,
-        [book_history["book"]["id"]] if book_history["answers"] or book_history["final"]["genres"] else [],
-    )
-    return render("books.html:details", **book_history)
+        history = catalogue.book_history(db, int(call.data["book"]))
+    if history["answers"] or history["final"]["genres"]:
+        exposure.record(call.services.store, call.person, [history["book"]["id"]])
+    return render("books.html:details", **history)

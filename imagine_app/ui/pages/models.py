@@ -1,47 +1,60 @@
 """Retraining, and the model versions."""
 
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from annotation.accounts.permissions import Permission
+from annotation.errors import ConflictError
 from annotation.jobs import runner
-from imagine.model.registry import live_folder, make_live, parent_of, versions
+from imagine.model.registry import live_folder, make_live, previous_folder, versions
 from imagine_app.ui.charts.quality import side_by_side
 from imagine_app.ui.pages.page import Call, Page, panel, tell
+from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
 
 _IDLE_SECONDS, _BUSY_SECONDS = 10, 1
 
 
+def _version_in(folder: Path | None) -> str:
+    return next((version for version, (own, _) in versions().items() if own == folder), "")
+
+
 def _show(call: Call, shown: list[str] | None) -> list[Any]:
     """Parts that have not changed are left alone, so that an opened comparison stays open."""
-    recent, live = runner.recent(call.services.store), live_folder()
+    recent = runner.recent(call.services.store)
+    live, previous = _version_in(live_folder()), _version_in(previous_folder())
     running = bool(recent) and recent[0].status == "running"
     listed = [
         {
             "manifest": manifest,
-            "live": folder == live,
-            "back_to": folder == live and manifest.parent and parent_of(manifest)[1].version,
             "chart": (c := manifest.figures.get("comparison"))
             and side_by_side(c["per_genre"], manifest.parent or "", version, "F1 on the held-out books."),
         }
-        for version, (folder, manifest) in reversed(versions().items())
+        for version, (_, manifest) in reversed(versions().items())
     ]
+    may_manage = call.may(Permission.MANAGE)
     parts = [
-        render("models.html:jobs", jobs=recent, running=running, may_manage=call.may(Permission.MANAGE)),
-        render("models.html:versions", versions=listed, may_manage=call.may(Permission.MANAGE)),
+        render("models.html:jobs", jobs=recent, running=running, may_manage=may_manage),
+        render("models.html:versions", versions=listed, live=live, previous=previous, may_manage=may_manage),
     ]
     changes = [part if part != before else gr.skip() for part, before in zip(parts, shown or ["", ""], strict=True)]
     return [*changes, parts, gr.Timer(_BUSY_SECONDS if running else _IDLE_SECONDS)]
 
 
 def _act(call: Call) -> None:
+    """Each button names the job or the live version that was on the page."""
+    store = call.services.store
     if kind := call.data.get("start"):
-        runner.start(call.services.store, kind if kind in {"full", "check"} else "quick")
-    elif call.data.get("cancel"):
-        runner.cancel(call.services.store)
+        if (kind, "running") not in {(job.kind, job.status) for job in runner.recent(store, 1)}:
+            runner.start(store, kind if kind in {"full", "check"} else "quick")
+    elif job_id := call.data.get("cancel"):
+        runner.cancel(store, int(job_id))
     elif version := call.data.get("use"):
+        live = _version_in(live_folder())
+        if live not in {call.data.get("replaces"), version}:
+            raise ConflictError(f"{live} went live after this page was shown. Nothing was changed.")
         make_live(version)
         tell(f"{version} is live.")
 
@@ -51,6 +64,7 @@ def build(page: Page) -> None:
         "Models",
         "Retraining starts from the live model and learns from the final labels. The result goes live only if it is better on held-out books.",
     )
+    ignore_second_clicks()
     work, listing, shown, timer = panel(elem_id="jobs"), panel(elem_id="versions"), gr.State(), gr.Timer(_IDLE_SECONDS)
     acted = page.on([work.click, listing.click], _act, may=Permission.MANAGE)
     page.on([page.load, timer.tick], _show, [shown], [work, listing, shown, timer], after=[acted])

@@ -4,13 +4,15 @@ from typing import Any
 
 import gradio as gr
 
-from annotation import scheme
 from annotation.accounts import people
 from annotation.accounts.permissions import ROLES, Permission
 from annotation.labelling import ordering
 from annotation.projects.settings import change_settings, read_settings
+from imagine.errors import InputError
 from imagine_app.links import join_link
 from imagine_app.ui.pages.page import Call, Page, panel, tell
+from imagine_app.ui.pages.scheme_editor import scheme_editor
+from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
 
 _PERCENTS = {"suggestion_share", "gold_share"}
@@ -27,29 +29,27 @@ def _link(call: Call, name: str, token: str) -> str:
     return render("team.html:link", name=name, url=join_link(site, token), days=people.LINK_DAYS)
 
 
-def _invite(call: Call, name: str | None, role: str) -> list[str]:
-    return [_link(call, name or "", people.invite(call.services.store, name or "", role)), ""]
+def _invite(call: Call, name: str | None, role: str, shown_link: str | None) -> list[Any]:
+    if name and name.strip():
+        return [_link(call, name, people.invite(call.services.store, name, role)), ""]
+    if not shown_link:
+        raise InputError("Type the person's name first.")
+    return [gr.skip(), gr.skip()]  # a second press, after the first has emptied the field
 
 
-def _manage(call: Call) -> str:
-    store, name = call.services.store, str(call.data["name"])
+def _manage(call: Call) -> Any:
+    store, name = call.services.store, str(call.data.get("name", ""))
     if "active" in call.data:
         people.set_active(store, name, bool(call.data["active"]))
     elif "value" in call.data:
-        people.set_role(store, name, call.data["value"])
+        people.set_role(store, name, call.data["value"], call.data.get("replaces"))
     else:
         return _link(call, name, people.reset_link(store, name))
-    return ""
+    return "" if call.data.get("active") is False else gr.skip()  # deactivating ends the person's links
 
 
-def _save_guidelines(call: Call, text: str | None) -> None:
-    scheme.set_guidelines(call.services.store, text or "")
-    tell("The guidelines are saved.")
-
-
-def _save_taxonomy(call: Call, text: str | None) -> None:
-    scheme.set_taxonomy(call.services.store, text or "")
-    tell("The taxonomy is saved.")
+def _in_form_units(key: str, value: Any) -> Any:
+    return round(100 * value) if key in _PERCENTS else value
 
 
 def _settings_fields() -> dict[str, Any]:
@@ -72,13 +72,18 @@ def _settings_fields() -> dict[str, Any]:
             info="Suggestions inflate agreement, so these answers are not blind.",
         )
         fields["gold_share"] = gr.Slider(
-            0, 100, step=1, label="Gold checks, % of books", info="Books that a reviewer made gold, mixed in unseen."
+            0,
+            100,
+            step=1,
+            label="Gold checks, % of books",
+            info="Books that a reviewer made gold, mixed in with the others.",
         )
     return fields | {"queue_order": gr.Radio(_ORDERS, label="Order of the queue")}
 
 
 def build(page: Page) -> None:
-    page.heading("Team", "Who labels, and by which rules.")
+    page.heading("Team", "People, settings, guidelines and the taxonomy.")
+    ignore_second_clicks()
     with gr.Tab("People"):
         with gr.Row(visible=False, equal_height=True) as inviting:
             name, role = (
@@ -88,50 +93,44 @@ def build(page: Page) -> None:
             invite = gr.Button("Invite", variant="primary")
         link, people_table = panel(elem_id="link"), panel(elem_id="people")
     with gr.Tab("Settings"):
-        fields = _settings_fields()
+        fields, seen = _settings_fields(), gr.JSON(visible=False)
         save_settings = gr.Button("Save the settings", variant="primary", visible=False)
     with gr.Tab("Guidelines"):
-        guidelines = gr.Textbox(
-            label="Guidelines",
-            lines=14,
-            info="Annotators open these from the labelling screen. Each answer records the version.",
-        )
-        save_guidelines = gr.Button("Save the guidelines", variant="primary", visible=False)
+        info = "Annotators open these from the labelling screen. Each answer records the version."
+        save_guidelines = scheme_editor(page, "guidelines", gr.Textbox(label="Guidelines", lines=14, info=info))
     with gr.Tab("Taxonomy"):
-        taxonomy = gr.Textbox(
-            label="Taxonomy, as TOML",
-            lines=20,
-            max_lines=20,
-            autoscroll=False,
-            elem_classes="code",
-            info="Rename, define and add genres freely. An id that is in use must stay.",
+        info = "Rename, define and add genres freely. An id that is in use must stay."
+        text = gr.Textbox(
+            label="Taxonomy, as TOML", lines=20, max_lines=20, autoscroll=False, elem_classes="code", info=info
         )
-        save_taxonomy = gr.Button("Save the taxonomy", variant="primary", visible=False)
+        save_taxonomy = scheme_editor(page, "taxonomy", text)
 
     def show(call: Call) -> list[Any]:
         with call.services.store.read() as db:
-            settings, current = read_settings(db).model_dump(), scheme.current_scheme(db)
-        values = [round(100 * settings[key]) if key in _PERCENTS else settings[key] for key in fields]
+            settings, editable = read_settings(db).model_dump(), call.may(Permission.MANAGE)
         return [
-            gr.update(value=value, interactive=call.may(Permission.MANAGE))
-            for value in (*values, current.guidelines, current.taxonomy_text)
+            settings,
+            *(gr.update(value=_in_form_units(key, settings[key]), interactive=editable) for key in fields),
         ]
 
-    def store_settings(call: Call, *values: Any) -> None:
+    def store_settings(call: Call, loaded: dict[str, Any] | None, *values: Any) -> list[Any]:
+        """Saves only the fields that were edited, so that an old tab does not undo someone else's changes."""
         changes = {
-            key: value / 100 if key in _PERCENTS and value else value for key, value in zip(fields, values, strict=True)
+            key: value / 100 if key in _PERCENTS and value else value
+            for key, value in zip(fields, values, strict=True)
+            if loaded and value != _in_form_units(key, loaded[key])
         }
         with call.services.store.write() as db:
-            before, after = read_settings(db), change_settings(db, **changes)
+            before, after = read_settings(db), change_settings(db, loaded, **changes)
         if before.queue_order != after.queue_order:
             ordering.reorder(call.services.store, after)
         tell("The settings are saved." + " The model is reading the books in the background." * after.needs_suggestions)
+        return show(call)
 
-    invited = page.on([invite.click, name.submit], _invite, [name, role], [link, name], may=Permission.MANAGE)
+    invited = page.on([invite.click, name.submit], _invite, [name, role, link], [link, name], may=Permission.MANAGE)
     managed = page.on([people_table.click], _manage, outputs=[link], may=Permission.MANAGE)
     page.on([page.load], _people, outputs=[people_table], after=[invited, managed])
-    page.on([page.load], show, outputs=[*fields.values(), guidelines, taxonomy])
-    page.on([save_settings.click], store_settings, list(fields.values()), may=Permission.MANAGE)
-    page.on([save_guidelines.click], _save_guidelines, [guidelines], may=Permission.MANAGE)
-    page.on([save_taxonomy.click], _save_taxonomy, [taxonomy], may=Permission.MANAGE)
+    form = [seen, *fields.values()]
+    page.on([page.load], show, outputs=form)
+    page.on([save_settings.click], store_settings, form, form, may=Permission.MANAGE)
     page.only_for(Permission.MANAGE, inviting, save_settings, save_guidelines, save_taxonomy)

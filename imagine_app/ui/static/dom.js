@@ -11,6 +11,9 @@ export function tags(names, category) {
   return make("span", { className: "tags" }, category && tag(category, "category"), ...names.map((name) => tag(name)));
 }
 
+// The person is signed out, or their role no longer allows the request.
+export const isAccessError = (error) => error.status === 401 || error.status === 403;
+
 export async function api(path, body) {
   const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(`api/${path}`, { ...request, signal: AbortSignal.timeout(30000) });

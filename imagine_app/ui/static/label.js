@@ -1,9 +1,12 @@
 // The labelling screen. Books are leased a few ahead and answers go through an outbox, so no key waits for the network.
+//
+// A card is a book's fields, with any of: `answer`, the person's current one; `suggestion`, the model's;
+// `draft`, what was entered and not saved; `refused`, why the server did not save that draft.
 
-import { BookScreen } from "./screen.js";
-import { api } from "./dom.js";
+import { api, isAccessError } from "./dom.js";
 import { myLabels } from "./my_labels.js";
-import { Outbox } from "./outbox.js";
+import { BookScreen } from "./screen.js";
+import { Drafts, Outbox } from "./storage.js";
 
 const FLAGS = ["bad_cover", "bad_text"];
 const RETRY_MS = 1500;
@@ -14,10 +17,11 @@ const EMPTY = {
   waiting: ["The rest is with others for now", "The remaining books are leased to other people. If a lease runs out, its book will show here."],
   working: ["Fetching more books", "Your answers are safe in this browser until the server has them."],
 };
+const isAnswered = (card) => Boolean(card.answer) && card.answer.kind !== "skip";
 
 class Labelling {
   queue = []; // the cards after the one that is shown
-  history = [];
+  history = []; // the cards that Undo goes back to, each book once
   answered = new Set(); // books answered in this tab, which a reply that was already on its way may still list
   status = "working";
 
@@ -25,35 +29,36 @@ class Labelling {
     const toggle = (flag) => () => (this.screen.pressed(flag, !this.screen.pressed(flag)), this.keepDraft());
     const actions = {
       save: () => this.submit("label"),
-      skip: () => this.submit("skip"),
+      skip: () => (this.screen.card && isAnswered(this.screen.card) ? this.screen.openDialog("withdraw") : this.submit("skip")),
+      withdraw: () => (this.screen.parts.withdraw.close(), this.submit("skip")),
       refer: () => this.submit("refer"),
-      undo: () => (this.history.length ? this.reopen(this.history.pop()) : this.screen.say("Nothing to undo here. Earlier answers are in My labels.")),
-      mine: () => this.openMine(),
+      cancel: () => this.cancel(),
+      undo: () => this.undo(),
+      mine: () => this.openMyLabels(),
       ...Object.fromEntries(FLAGS.map((flag) => [flag, toggle(flag)])),
     };
     this.screen = new BookScreen(root, actions, { KeyR: "refer", KeyM: "mine", KeyC: "bad_cover", KeyB: "bad_text" }, () => this.keepDraft());
-    this.openMine = myLabels(this.screen.parts.mine, this.screen.picker, (card) => this.reopen(card));
+    this.openMyLabels = myLabels(this.screen, (card) => this.reopen(card));
   }
 
   async start() {
     try {
       await this.screen.loadSetup();
     } catch (error) {
-      this.screen.showEmpty("The server cannot be reached", error.message);
+      this.screen.showFailure(error);
       return setTimeout(() => this.start(), RETRY_MS);
     }
-    const { namespace, answered } = this.screen.scheme;
-    Object.assign(this, { outbox: new Outbox(namespace), draftKey: `${namespace}:draft`, count: answered });
-    for (const { answer, refused } of this.outbox.entries()) if (!refused) this.answered.add(answer.book);
-    const draft = JSON.parse(localStorage.getItem(this.draftKey));
-    if (draft) this.show(draft);
+    const { namespace, answered } = this.screen.setup;
+    Object.assign(this, { outbox: new Outbox(namespace), drafts: new Drafts(namespace), count: answered });
+    for (const { answer } of this.unsent()) this.answered.add(answer.book);
+    this.queue = this.drafts.cards();
+    this.next();
     addEventListener("online", () => this.sync());
-    document.addEventListener("visibilitychange", () => this.clock());
+    document.addEventListener("visibilitychange", () => this.secondsInView());
     this.sync();
   }
 
-  // Adds the time that the book was in view since the last call.
-  clock() {
+  secondsInView() {
     if (this.since) this.seconds += (performance.now() - this.since) / 1000;
     this.since = document.hidden ? null : performance.now();
     return this.seconds;
@@ -62,97 +67,141 @@ class Labelling {
   entered() {
     const { picker, parts } = this.screen;
     const flags = Object.fromEntries(FLAGS.map((flag) => [flag, this.screen.pressed(flag)]));
-    return { category: picker.category ?? "", genres: [...picker.genres], note: parts.note.value, seconds: this.clock(), ...flags };
+    return { category: picker.category ?? "", genres: [...picker.genres], note: parts.note.value, seconds: this.secondsInView(), ...flags };
   }
 
   keepDraft() {
-    if (this.screen.card) localStorage.setItem(this.draftKey, JSON.stringify({ ...this.screen.card, draft: this.entered() }));
+    const { card } = this.screen;
+    if (card) this.drafts.keep(Object.assign(card, { draft: this.entered() }));
+  }
+
+  message({ answer, refused, suggestion, draft }) {
+    if (!answer) return refused ? `Not saved. ${refused}` : suggestion && !draft ? "The model suggests these labels. Check them." : "";
+    const stored = { skip: "skipped", refer: "referred" }[answer.kind] ?? this.screen.picker.names(answer.genres).join(", ");
+    if (refused) return `Not saved. ${refused} Stored now: ${stored}. Save replaces that, and Cancel keeps it.`;
+    return answer.kind === "skip" ? "" : `Revising: your earlier answer (${stored}) stays until you save.`;
   }
 
   show(card) {
     const labels = card.draft ?? card.answer ?? card.suggestion;
     this.screen.show(card, labels);
     for (const flag of FLAGS) this.screen.pressed(flag, Boolean(labels?.[flag]));
+    this.screen.button("cancel").hidden = !(card.answer || card.refused);
     [this.seconds, this.since] = [labels?.seconds ?? 0, performance.now()];
-    const revising = card.answer && card.answer.kind !== "skip" && "Revising: your earlier answer stands until you save or skip.";
-    this.screen.say(card.refused ? `Not saved: ${card.refused}` : revising || (card.suggestion ? "The model suggests these labels. Check them." : ""));
-    this.keepDraft();
+    this.screen.say(this.message(card));
+    if (card.draft || card.answer) this.keepDraft();
   }
 
   next() {
     if (this.queue.length) return this.show(this.queue.shift());
-    localStorage.removeItem(this.draftKey);
     this.screen.say("");
     this.screen.showEmpty(...EMPTY[this.status]);
   }
 
-  reopen(card) {
-    const shown = this.screen.card;
-    if (shown && shown.id !== card.id) this.queue.unshift({ ...shown, draft: this.entered() });
-    this.queue = this.queue.filter(({ id }) => id !== card.id);
-    this.show(card);
+  // Returns the shown book to the front of the queue.
+  putBack() {
+    if (this.screen.card?.draft) this.keepDraft();
+    if (this.screen.card) this.queue.unshift(this.screen.card);
   }
 
-  submit(kind) {
-    const { card, picker, scheme } = this.screen;
-    if (!card) return;
-    if (kind === "label" && picker.missing) return this.screen.say(picker.missing);
-    const answer = { ...this.entered(), kind, book: card.id, guideline: scheme.versions[1] };
-    const done = { ...card, answer, draft: undefined, refused: undefined };
-    this.outbox.add(answer, done);
-    for (const entry of this.outbox.entries()) if (entry.refused && entry.answer.book === card.id) this.outbox.remove(entry.answer.key);
-    this.count += (kind !== "skip") - Boolean(card.answer && card.answer.kind !== "skip");
-    this.answered.add(card.id);
-    this.history.push(done);
+  reopen(card) {
+    if (this.noAccess) return;
+    const unsent = this.unsent().findLast(({ answer }) => answer.book === card.id);
+    const latest = unsent ? { ...unsent.card, answer: unsent.answer } : card;
+    this.putBack();
+    const begun = this.queue.find(({ id, answer, refused }) => id === card.id && (refused || answer?.key === latest.answer.key));
+    this.queue = this.queue.filter(({ id }) => id !== card.id);
+    this.show(begun ?? { ...latest });
+  }
+
+  undo() {
+    if (this.noAccess) return;
+    if (this.history.length) this.reopen(this.history.pop());
+    else this.screen.say("Nothing to undo here. Earlier answers are in My labels.");
+  }
+
+  // Forgets what was entered for the shown book, and goes on. Undo comes back to `answeredCard`.
+  leave(answeredCard) {
+    const { id } = this.screen.card;
+    this.drafts.remove(id);
+    this.outbox.removeRefused(id);
+    this.history = this.history.filter((card) => card.id !== id);
+    if (answeredCard) this.history.push(answeredCard), this.answered.add(id);
+    else this.answered.delete(id);
     this.status = "working";
     this.next();
     this.sync();
+  }
+
+  cancel() {
+    const { draft, refused, ...card } = this.screen.card ?? {};
+    if (card.answer || refused) this.leave(card.answer && card);
+  }
+
+  submit(kind) {
+    const { picker, setup } = this.screen;
+    if (!this.screen.card) return;
+    if (kind === "label" && picker.missing) return this.screen.say(picker.missing);
+    const { draft, refused, ...card } = this.screen.card;
+    this.count += (kind !== "skip") - isAnswered(card);
+    this.leave(this.outbox.add({ ...this.entered(), kind, book: card.id, guideline: setup.versions[1], replaces: card.answer?.key ?? "" }, card));
   }
 
   unsent() {
     return this.outbox.entries().filter(({ refused }) => !refused);
   }
 
-  report(problem) {
+  showStatus() {
     const waiting = this.unsent().length;
-    this.screen.parts.count.textContent = `${this.count.toLocaleString()} labelled`;
-    this.screen.parts.sync.textContent = problem ? `${problem} ${waiting} kept in this browser.` : waiting ? "Saving…" : "All saved";
+    const refused = this.outbox.entries().length - waiting;
+    const { count, sync } = this.screen.parts;
+    count.textContent = `${this.count.toLocaleString()} labelled`;
+    sync.textContent = this.problem ? `${this.problem} ${waiting} kept in this browser.` : refused ? `${refused} not saved` : waiting ? "Saving…" : "All saved";
+    sync.className = this.problem || refused ? "screen-warning" : "muted";
   }
 
   async sync() {
-    this.report(this.problem);
+    this.showStatus();
     if (this.syncing) return;
     this.syncing = true;
     clearTimeout(this.timer);
     try {
       const have = [this.screen.card, ...this.queue].filter(Boolean).map(({ id }) => id).slice(0, 200);
       const answers = this.unsent().slice(0, BATCH).map(({ answer }) => answer);
-      await this.receive(await api("work", { person: this.screen.scheme.person, answers, have }));
-      this.problem = null;
+      await this.receive(await api("work", { person: this.screen.setup.person, answers, have }));
+      this.problem = this.noAccess = null;
     } catch (error) {
-      this.problem = error.status ? `${error.message}` : "No connection; retrying.";
+      this.problem = isAccessError(error) ? "Not sent:" : error.status ? error.message : "No connection; retrying.";
+      if (isAccessError(error)) {
+        this.noAccess = true;
+        this.putBack();
+        this.screen.showFailure(error, "Your unsent answers and your draft stay in this browser, and are sent once you may label again.");
+      }
     }
     this.syncing = false;
-    this.report(this.problem);
+    this.showStatus();
     // An idle person's leases must run out, so only an empty screen asks again by itself.
     const wait = this.problem ? RETRY_MS : this.unsent().length ? 0 : this.screen.card ? null : POLL_MS;
     if (wait !== null) this.timer = setTimeout(() => this.sync(), wait);
   }
 
-  async receive({ saved, refused, held, cards, status, versions }) {
+  async receive({ saved, refused, newer, held, cards, status, versions }) {
     for (const key of saved) this.outbox.remove(key);
-    for (const [key, reason] of Object.entries(refused)) this.outbox.refuse(key, reason);
-    if (String(versions) !== String(this.screen.scheme.versions)) {
-      await this.screen.loadSetup();
-      this.screen.say("The guidelines or the genres have changed (Alt+G).");
-    }
-    const toCorrect = this.outbox.entries().filter((entry) => entry.refused).map((entry) => ({ ...entry.card, refused: entry.refused }));
+    for (const [key, reason] of Object.entries(refused)) this.outbox.refuse(key, reason, newer[key]);
+    const changed = await this.screen.updateSetup(versions);
+    if (Object.keys(refused).length) this.count = (await api("scheme")).answered;
+    const shown = this.screen.card?.id;
+    const toCorrect = this.outbox.entries().filter((entry) => entry.refused).map(({ card, answer, refused }) => ({ ...card, draft: answer, refused }));
     const kept = this.queue.filter((card) => card.draft || held.includes(card.id));
-    const all = [...toCorrect, ...kept, ...cards.filter(({ id }) => !this.answered.has(id))];
-    this.queue = all.filter((card, index) => card.id !== this.screen.card?.id && all.findIndex(({ id }) => id === card.id) === index);
+    const all = [...kept.filter((card) => card.refused), ...toCorrect, ...kept, ...cards.filter(({ id }) => !this.answered.has(id))];
+    this.queue = all.filter((card, index) => card.id !== shown && all.findIndex(({ id }) => id === card.id) === index);
     this.status = status;
     this.screen.preload(this.queue);
-    if (!this.screen.card) this.next();
+    const reopened = toCorrect.find(({ id }) => id === shown && !this.screen.card.refused);
+    if (!shown) this.next();
+    else if (reopened) this.show({ ...reopened, draft: this.screen.card.draft ?? reopened.draft });
+    else if (this.queue[0]?.refused && Object.keys(refused).length) this.screen.say(`Your answer on “${this.queue[0].title}” was not saved. That book comes next.`);
+    else if (changed) this.screen.say("The guidelines or the genres have changed (Alt+G).");
   }
 }
 

@@ -2,9 +2,11 @@
 
 import { api, make, tags } from "./dom.js";
 
-export function myLabels(dialog, picker, reopen) {
+export function myLabels(screen, reopen) {
+  const { picker, parts: { mine: dialog } } = screen;
   const [search, list] = [dialog.querySelector("input"), dialog.querySelector(".mine-list")];
   let request = 0;
+  let loading;
 
   function row(card) {
     const { kind, category, genres } = card.answer;
@@ -14,7 +16,9 @@ export function myLabels(dialog, picker, reopen) {
 
   async function load(page = 0) {
     const own = ++request;
-    const found = await api(`my-labels?${new URLSearchParams({ search: search.value, page })}`).catch((error) => ({ cards: [], error }));
+    const found = await api(`my-labels?${new URLSearchParams({ search: search.value, page })}`)
+      .then(async (reply) => (await screen.updateSetup(reply.versions), reply))
+      .catch((error) => ({ cards: [], error }));
     if (own !== request) return;
     const more = found.more && make("button", { type: "button", onclick: () => (more.remove(), load(page + 1)) }, "More");
     const rows = found.cards.map(row);
@@ -23,12 +27,19 @@ export function myLabels(dialog, picker, reopen) {
     if (page) rows[0]?.focus();
   }
 
-  search.addEventListener("input", () => load());
+  // Waits for the rows of what was typed. Typing more meanwhile cancels it.
+  async function openFirst() {
+    const own = request;
+    await loading;
+    if (own === request && dialog.open) list.querySelector("button")?.onclick();
+  }
+
+  search.addEventListener("input", () => (loading = load()));
   dialog.addEventListener("keydown", (event) => {
     const stops = [search, ...list.querySelectorAll("button")];
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) stops[stops.indexOf(document.activeElement) + step]?.focus();
-    else if (event.key === "Enter" && event.target === search) stops[1]?.click();
+    else if (event.key === "Enter" && event.target === search) openFirst();
     else return;
     event.preventDefault();
     event.stopPropagation();
@@ -36,7 +47,7 @@ export function myLabels(dialog, picker, reopen) {
   return () => {
     search.value = "";
     list.replaceChildren();
-    dialog.showModal();
-    load();
+    screen.openDialog("mine");
+    loading = load();
   };
 }

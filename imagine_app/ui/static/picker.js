@@ -39,6 +39,10 @@ export class Picker {
     this.#clearSearch();
   }
 
+  get value() {
+    return { category: this.category, genres: [...this.genres] };
+  }
+
   names(ids) {
     return ids.map((id) => this.taxonomy.genres.find((genre) => genre.id === id)?.name ?? id);
   }

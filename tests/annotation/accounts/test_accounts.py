@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import select
 
-from annotation.accounts import people, sessions
-from annotation.errors import NotFoundError, NotSignedInError, ThrottledError
+from annotation.accounts import people, sessions, tokens
+from annotation.errors import ConflictError, NotFoundError, NotSignedInError, ThrottledError
 from annotation.scheme import open_store
 from annotation.store import schema
 from imagine.errors import InputError
@@ -38,18 +38,23 @@ def test_no_secret_is_stored_in_the_clear(store):
 def test_links_and_sessions_do_not_stand_in_for_each_other(store):
     _, secret = add_person(store, "Ann")
     assert sessions.signed_in(store, people.reset_link(store, "Ann")) is None
-    with pytest.raises(NotFoundError):
-        people.redeem(store, secret, PASSWORD)
+    with store.write() as db:
+        of_another_kind = tokens.issue(db, "api", 1, 1)
+    for token in (secret, of_another_kind):
+        with pytest.raises(NotFoundError):
+            people.redeem(store, token, PASSWORD)
 
 
-def test_failures_are_throttled_without_locking_the_person_out_elsewhere(store):
+def test_failures_are_throttled_at_one_address_until_the_password_is_reset(store):
     add_person(store, "Ann")
     for _ in range(sessions.MAX_FOR_NAME_AT_ADDRESS):
         with pytest.raises(NotSignedInError):
             sessions.sign_in(store, "Ann", "wrong", "there")
     with pytest.raises(ThrottledError):
         sessions.sign_in(store, "Ann", PASSWORD, "there")
-    assert sessions.sign_in(store, "Ann", PASSWORD, "here")
+    assert sessions.signed_in(store, sessions.sign_in(store, "Ann", PASSWORD, "here")).name == "Ann"
+    people.redeem(store, people.reset_link(store, "Ann"), "a new long password")
+    assert sessions.signed_in(store, sessions.sign_in(store, "Ann", "a new long password", "there")).name == "Ann"
 
 
 def test_an_invited_person_has_no_password(store):
@@ -77,3 +82,12 @@ def test_deactivation_is_immediate_but_spares_the_last_admin(store):
         sessions.sign_in(store, "Ann", PASSWORD, "here")
     with pytest.raises(InputError, match="only admin"):
         people.set_role(store, "Root", "annotator")
+
+
+def test_a_role_change_from_an_old_view_is_refused(store):
+    add_person(store, "Ann")
+    for _ in range(2):
+        people.set_role(store, "Ann", "reviewer", replaces="annotator")
+    with pytest.raises(ConflictError, match="changed to reviewer"):
+        people.set_role(store, "Ann", "researcher", replaces="annotator")
+    assert [row.role for row in people.list_people(store)] == ["reviewer"]

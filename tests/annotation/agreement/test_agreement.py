@@ -1,4 +1,5 @@
 import json
+import random
 
 import krippendorff
 import numpy as np
@@ -12,6 +13,8 @@ from annotation.agreement.measure import measure
 from annotation.agreement.study import Study
 from annotation.consensus.votes import Votes
 from annotation.labelling import exposure, review
+from annotation.store import schema
+from imagine import Book
 from imagine.taxonomies.taxonomy import load_taxonomy
 from tests.support.team import add_books, add_people, add_person, answer, configure, hand_in, held, label_all
 
@@ -83,8 +86,8 @@ def test_a_revision_after_seeing_others_is_not_blind(store):
     label_all(store, other, lambda book: answer(book, "teen" if book % 2 else "arts"))
     label_all(store, reviewer, lambda book: answer(book, "teen" if book < 4 else "arts"))
     before = Study(store)
-    assert before.books_behind("people", 0, 1)[1] == [2]
-    assert before.books_behind("confused", *before.report["confused"][0]["places"])[1] == [2]
+    assert before.books_behind("people", "Rev", other.name)[1] == [2]
+    assert before.books_behind("confused", *before.report["confused"][0]["genres"])[1] == [2]
     exposure.record(store, reviewer, [2])
     hand_in(store, reviewer, answer(2, "arts"))
     assert Study(store).report["alpha"] == before.report["alpha"] < 1
@@ -120,3 +123,79 @@ def test_a_votes_file_on_the_command_line(cli, tmp_path):
     assert "Row 11" in result.stderr
     cli("consensus", "--votes", tmp_path / "votes.csv", "--out", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["item,labels", "1,x", "2,y", "3,y"]
+
+
+@pytest.mark.parametrize(("books", "lowest"), [(1, None), (2, 0.16), (10, 0.69), (100, 0.96)])
+def test_full_agreement_on_a_genre_is_only_as_sure_as_its_books_are_many(books, lowest):
+    said = {(item, coder): ("fiction", {"arts" if item < books else "teen"}) for item in range(300) for coder in (0, 1)}
+    found = measure(votes_of(said))["per_label"]["arts"]
+    assert found["interval"] == (lowest and (pytest.approx(lowest, abs=0.01), 1))
+    assert ("Too few books" in str(found["warning"])) == (books == 1)
+
+
+def test_a_genre_of_one_book_shows_no_alpha_on_the_command_line(cli, tmp_path):
+    votes = (f"{item},{coder},{'rare' if item == 0 else item % 2}\n" for item in range(9) for coder in "ab")
+    (tmp_path / "votes.csv").write_text("item,annotator,labels\n" + "".join(votes))
+    output = cli("agreement", "--votes", tmp_path / "votes.csv").stdout
+    assert next(line for line in output.splitlines() if line.startswith("rare")).split()[1:3] == ["-", "-"]
+    assert "Too few books" in output
+
+
+def test_the_figures_by_person_period_and_suggestion(store):
+    add_books(store, 3)
+    ann, bo, cy = add_people(store, 3)
+    label_all(store, ann, lambda book: answer(book, "teen", seconds=book))
+    label_all(store, bo, lambda book: answer(book, "teen" if book == 1 else "arts"))
+    with store.write() as db:
+        suggested = {"model": "m", "category": "fiction", "genres": "teen", "usefulness": 0}
+        db.execute(schema.suggestion.insert(), [suggested | {"book_id": book} for book in (1, 2, 3)])
+    configure(store, suggestion_share=1)
+    label_all(store, cy, lambda book: answer(book, "teen", *["food"] * (book == 3), seconds=9))
+    study = Study(store, "masi")
+    report = json.loads(json.dumps(study.report, allow_nan=False))
+    no_gold = {"gold_books": 0, "gold_f1": None, "gold_category": None}
+    third = pytest.approx(1 / 3)
+    assert report["annotators"] == [
+        {"name": ann.name, "answers": 3, "median_seconds": 2, "comparisons": 3, "agreement": third} | no_gold,
+        {"name": bo.name, "answers": 3, "median_seconds": None, "comparisons": 3, "agreement": third} | no_gold,
+        {"name": cy.name, "answers": 3, "median_seconds": 9, "comparisons": 0, "agreement": None} | no_gold,
+    ]
+    assert report["suggestions"]["acceptance"] == {
+        "shown": {"answers": 3, "identical": pytest.approx(2 / 3), "f1": pytest.approx(6 / 7)},
+        "hidden": {"answers": 6, "identical": pytest.approx(2 / 3), "f1": pytest.approx(2 / 3)},
+    }
+    assert report["confused"] == [{"genres": ["Arts & Photography", "Teen & Young Adult"], "times": 2, "books": 2}]
+    [period] = report["over_time"]
+    assert study.books_behind("period", period["from"])[1] == [2, 3, 1]
+    assert study.books_behind("genre", "Arts & Photography")[1] == [2, 3]
+    assert study.books_behind("genre", "Renamed since")[1] == study.books_behind("people", ann.name, "Gone")[1] == []
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_the_stores_own_export_gives_the_stores_agreement(sqlite_store, cli, tmp_path, suffix):
+    store, rng = sqlite_store, random.Random(0)
+    add_books(store, [Book(id=str(n % 11), title=f"Book {n}", category="fiction", genres=["meta"]) for n in range(12)])
+    reviewer, (*team, late) = add_person(store, "Rev", "reviewer")[0], add_people(store, 3)
+
+    def any_answer(book):
+        kind, category = rng.choice(["label"] * 6 + ["skip", "refer"]), rng.choice(TAXONOMY.category_ids)
+        return answer(book, *rng.sample(["arts", "food", "teen"], rng.randint(1, 2)), kind=kind, category=category)
+
+    for person in (*team, reviewer):
+        label_all(store, person, any_answer)
+        exposure.record(store, person, range(1, 5))
+        hand_in(store, person, *map(any_answer, range(1, 9)))
+    for book in (1, 2, 9):
+        review.rule(store, reviewer, review.Ruling(book=book, category="fiction", genres=["humor"], gold=True))
+    configure(store, gold_share=1)
+    hand_in(store, late, *map(any_answer, held(store, late)))
+    cli("books", "export", "--what", "answers", "--out", out := tmp_path / f"answers{suffix}")
+    result, own = cli("agreement", "--votes", out, "--json"), Study(store).report
+    found = json.loads(result.stdout)
+    assert (found["answers"], found["books"], found["alpha"]) == (
+        own["answers"],
+        own["books"],
+        pytest.approx(own["alpha"]),
+    )
+    assert found["level1"]["alpha"] == pytest.approx(own["level1"]["alpha"])
+    assert len(found["per_label"]) == 3 and "rows are not votes" in result.stderr

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from annotation import scheme
 from annotation.consensus import final
 from annotation.consensus.dawid_skene import decide
 from annotation.consensus.votes import Votes
@@ -12,7 +13,7 @@ from annotation.store import schema
 from imagine import Book
 from imagine.taxonomies.taxonomy import load_taxonomy
 from tests.support.server import wait_for
-from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, rows
+from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, label_all, rows
 
 TAXONOMY = load_taxonomy()
 ANSWERS = st.sampled_from(TAXONOMY.category_ids).flatmap(
@@ -64,22 +65,20 @@ def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(store):
     assert labels() == [("humor", "ruling", False)]
 
 
-def test_the_most_disputed_book_comes_first(store):
-    add_books(store, 3)
-    first, second = add_people(store, 2)
-    hand_in(store, first, *(answer(book, "teen") for book in held(store, first)))
-    held(store, second)
-    hand_in(store, second, answer(1, "teen"), answer(2, "teen", "arts"), answer(3, "food", category="non-fiction"))
-    final.refresh(store)
-    reviewer, _ = add_person(store, "Rev", "reviewer")
-    found = review.next_case(store, reviewer, "disputed")
-    assert (found["waiting"]["disputed"], found["case"]["book"]["id"], len(found["case"]["answers"])) == (2, 3, 2)
-    assert review.next_case(store, reviewer, "disputed", passed=[3])["case"]["book"]["id"] == 2
+def test_final_labels_follow_a_taxonomy_edit(store):
+    add_books(store, 1)
+    label_all(store, *add_people(store, 1), lambda book: answer(book, "arts", "food", "teen"))
+    with store.read() as db:
+        source = scheme.current_scheme(db).taxonomy_text
+    for most in (1, 3):
+        scheme.set_taxonomy(store, source.replace("max_genres = 6", f"max_genres = {most}"))
+        final.refresh(store)
+        assert len(rows(store, select(schema.final))[0].genres.split("|")) == most
 
 
 def test_a_page_does_not_wait_for_a_slow_consensus(sqlite_store, monkeypatch):
     add_books(sqlite_store, [Book(title="Emma", category="fiction", genres=["romance"])])
-    monkeypatch.setattr(final, "_PATIENCE", 0.05)
+    monkeypatch.setattr(final, "_MAX_WAIT_SECONDS", 0.05)
     with sqlite_store.write():  # holds the refresh up
         final.refresh_for_viewing(sqlite_store)
         assert rows(sqlite_store, select(schema.final.c.genres)) == []

@@ -123,18 +123,45 @@ def test_the_counts_stay_true_through_any_sequence_of_events(store):
                 rows(store, select(schema.assignment.c.book_id).filter_by(person_id=person.id, state="leased"))
             )
             books = held(store, person, 2)
-            seen |= {(person.id, book) for book in books}
+            seen |= {(person, book) for book in books}
             assert all(
                 taken <= 3
                 for book, taken in rows(store, select(schema.book.c.id, schema.book.c.taken))
                 if book in books and (book,) not in before
             )
         else:
-            person_id, book = rng.choice(sorted(seen))
-            screen.sync(store, person_id, [answer(book, "teen", kind=rng.choice(["label", "skip", "refer"]))], ahead=0)
+            author, book = rng.choice(sorted(seen, key=str))
+            hand_in(store, author, answer(book, "teen", kind=rng.choice(["label", "skip", "refer"])))
     states = rows(store, select(schema.assignment.c.book_id, schema.assignment.c.state))
     for book in rows(store, select(schema.book)):
         own = Counter(state for book_id, state in states if book_id == book.id)
         assert (book.answers, book.taken) == (own["label"] + own["refer"], book.answers + own["leased"])
     with store.read() as db:
         assert catalogue.progress(db)["answers"] == sum(state in {"label", "refer"} for _, state in states)
+
+
+def test_an_answer_replaces_only_the_answer_that_was_seen(store):
+    add_books(store, 1)
+    [person] = add_people(store, 1)
+    first = answer(*held(store, person), "romance")
+    second, from_a_tab_that_saw_none = answer(1, "teen", replaces=first["key"]), answer(1, kind="skip")
+    from_a_tab_that_saw_the_first = answer(1, "arts", replaces=first["key"])
+    reply = screen.sync(store, person.id, [first, second, from_a_tab_that_saw_none, from_a_tab_that_saw_the_first])
+    assert reply["saved"] == [first["key"], second["key"]]
+    assert [(newer["key"], newer["genres"]) for newer in reply["newer"].values()] == [(second["key"], ["teen"])] * 2
+    assert len(rows(store, select(schema.answer))) == 2
+
+
+def test_the_status_filters_list_what_the_counters_count(store):
+    add_books(store, 6)
+    configure(store, answers_per_book=2)
+    (reviewer, _), people = add_person(store, "Rev", "reviewer"), add_people(store, 2)
+    for person, books in zip(people, ([1, 2, 3, 4], [1, 2]), strict=True):
+        held(store, person)
+        hand_in(store, person, *(answer(book, "teen") for book in books))
+    for book in (2, 4, 6):
+        review.rule(store, reviewer, review.Ruling(book=book, category="fiction", genres=["teen"]))
+    with store.read() as db:
+        for status, books in {"complete": [1, 2, 4, 6], "started": [3], "not started": [5]}.items():
+            assert [row.id for row in catalogue.browse(db, catalogue.Filter(status=status))[0]] == books
+            assert catalogue.progress(db)[status] == len(books)

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
@@ -11,11 +12,15 @@ from sqlalchemy.exc import IntegrityError
 
 from annotation import scheme
 from annotation.accounts import sessions
+from annotation.agreement.study import Study
 from annotation.books.catalogue import book_history
-from annotation.errors import StoreError
+from annotation.errors import ConflictError, StoreError
 from annotation.exchange.exporting import export
+from annotation.labelling import review
+from annotation.projects.settings import change_settings, read_settings
 from annotation.store import Store, schema
 from imagine.errors import InputError
+from tests.support.databases import POSTGRES, postgres_database
 from tests.support.team import PASSWORD, add_books, add_people, answer, hand_in, held, rows
 
 
@@ -79,14 +84,78 @@ def test_an_edit_that_orphans_labels_is_refused(answered, edit):
     assert len(rows(answered, select(schema.taxonomy))) == 1
 
 
-def test_a_store_of_format_1_opens_whole(home, tmp_path):
+def test_an_edit_replaces_only_the_version_that_was_seen(store):
+    assert [scheme.set_guidelines(store, "Newer.", replaces=1) for _ in range(2)] == [2, 2]
+    with pytest.raises(ConflictError, match="Version 2"):
+        scheme.set_guidelines(store, "From an old tab.", replaces=1)
+    with store.write() as db:
+        seen = read_settings(db).model_dump()
+        change_settings(db, seen, answers_per_book=5)
+        with pytest.raises(ConflictError, match="answers per book was set to 5"):
+            change_settings(db, seen, answers_per_book=2)
+        assert change_settings(db, seen, lease_minutes=1).answers_per_book == 5
+        assert scheme.current_scheme(db).guidelines == "Newer."
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_postgres_database_that_is_not_utf8_is_refused(needs, encoding):
+    needs(POSTGRES, "PostgreSQL")
+    with (
+        postgres_database(f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0") as url,
+        pytest.raises(StoreError, match="encoding UTF8"),
+    ):
+        scheme.open_store(url)
+
+
+@pytest.mark.parametrize("right", ["CREATE", "ALL"])
+def test_a_postgres_user_without_rights_is_told_what_to_grant(needs, right):
+    needs(POSTGRES, "PostgreSQL")
+    with postgres_database() as url, psycopg.connect(url, autocommit=True) as admin:
+        user = url.rpartition("/")[2]
+        admin.execute(f"CREATE ROLE {user} LOGIN PASSWORD 'test'; REVOKE {right} ON SCHEMA public FROM PUBLIC")
+        as_user = f"postgresql://{user}:test@{url.partition('@')[2]}"
+        with pytest.raises(StoreError, match="GRANT ALL ON SCHEMA public"):
+            scheme.open_store(as_user)
+        admin.execute(f"GRANT ALL ON SCHEMA public TO {user}")
+        scheme.open_store(as_user).close()
+        admin.execute(f"DROP OWNED BY {user} CASCADE; DROP ROLE {user}")
+
+
+def open_fixture(home, number):
+    """The store, and the rows of each table as they were before it was opened."""
     home.mkdir()
     with closing(sqlite3.connect(home / "labels.db")) as db:
-        db.executescript((Path(__file__).parents[2] / "fixtures" / "labels-format-1.sql").read_text())
-    store = scheme.open_store()
-    assert sessions.sign_in(store, "simulated", PASSWORD, "")
-    export(store, "books", tmp_path / "books.jsonl")
-    books = map(json.loads, (tmp_path / "books.jsonl").read_text().splitlines())
+        db.executescript((Path(__file__).parents[2] / "fixtures" / f"labels-format-{number}.sql").read_text())
+        before = {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in schema.metadata.tables}
+    return scheme.open_store(), before
+
+
+def exported_books(store, path):
+    export(store, "books", path)
+    return map(json.loads, path.read_text().splitlines())
+
+
+def test_a_store_of_format_2_opens_whole(home, tmp_path):
+    store, before = open_fixture(home, 2)
+    for name, stored in before.items():
+        assert rows(store, text(f"SELECT * FROM {name}")) == stored != []
+    books = exported_books(store, tmp_path / "books.jsonl")
+    assert [(book["id"], book["label_source"], len(book["answers"])) for book in books] == [
+        *[("a", "consensus", 3), ("b", "consensus", 2), ("c", "ruling", 5), ("d", "consensus", 3)],
+        *[("e", "imported", 1), ("f", "", 0), ("g", "", 0), ("h", "", 0)],
+    ]
+    reviewer = sessions.signed_in(store, sessions.sign_in(store, "simulated reviewer", PASSWORD, ""))
+    doubted = review.next_case(store, reviewer, "doubted")
+    assert (doubted["waiting"], doubted["versions"]) == ({"disputed": 2, "doubted": 1}, [3, 2])
+    report = Study(store).report
+    assert (report["answers"], report["suggestions"]["shown"]["answers"]) == (6, 1)
+    assert [person["gold_f1"] for person in report["annotators"]] == [None, None, pytest.approx(2 / 3)]
+
+
+def test_a_store_of_format_1_opens_whole(home, tmp_path):
+    store, _ = open_fixture(home, 1)
+    assert sessions.signed_in(store, sessions.sign_in(store, "simulated", PASSWORD, "")).name == "simulated"
+    books = exported_books(store, tmp_path / "books.jsonl")
     assert [(book["id"], book["genres"], book["label_source"], len(book["answers"])) for book in books] == [
         ("a", ["Teen"], "consensus", 2),
         ("b", ["Arts"], "imported", 1),
