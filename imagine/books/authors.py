@@ -1,5 +1,6 @@
 """Splitting a cell into people's names, and telling authors from other contributors."""
 
+import html
 import re
 from collections.abc import Sequence
 
@@ -36,6 +37,8 @@ _SURNAME_START = re.compile(r"(?i)(le|la|de|del|della|di|da|dos|du|van|von|ter|t
 
 def split_authors(value: object) -> list[str]:
     """ "A & B" and "A B, C D" are two authors; "Last, First" is one."""
+    if isinstance(value, str) and not value.startswith("["):  # the semicolon of an HTML entity is no separator
+        value = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
     names = cell_list(value, r"[|;\n]| & ")
     if len(names) == 1 and isinstance(value, str) and names[0] == value.strip():
         parts = [part.strip() for part in names[0].split(",")]

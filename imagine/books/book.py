@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -23,7 +24,9 @@ NOTHING_TO_READ = "Give at least one of a cover, a title, a blurb, an author or 
 def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
     if text and len(text) > limit:
         raise TooLargeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-    return storable(text or "") if name == "blurb" else " ".join(storable(text or "").split())
+    text = storable(text or "")
+    text = text if name == "id" else unicodedata.normalize("NFC", text)
+    return text if name == "blurb" else " ".join(text.split())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,7 @@ CSV = "\n".join(map(",".join, GRID)) + "\n"
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.replace(",", "\t"),
+        CSV.replace("É", "E\u0301").replace("Jane Austen", "Jane&nbsp;Austen"),
         "sep=;\n" + "\n".join(";".join(f'"{cell}"' for cell in row) for row in GRID),
         "Books by title\nTitle\n\n" + CSV.replace("\n", "\n,,,\n\n"),
         CSV.replace("id,title,author,description", " ID ,TITLE,Author(s),Description,"),
