@@ -10,7 +10,7 @@ from imagine.errors import InputError
 Names = Mapping[str, str]  # for each field, the `name_key`s of its headers, best first
 
 PERSON_NUMBERS = ("", "_2", "_3", "_4", "_5", "_6")  # the endings of the fields of each contributor
-_MAX_COLUMNS = 16_384  # as in Excel
+ANY_NAME = "name nom nombre nome"  # a title only where no other column is
 _PERSON = "author contributor primaryauthor creator writer autor autorin verfasser auteur autore forfattare forfatter"
 _PERSON_PARTS = {
     "first_name": "firstname first forename givenname namesbeforekey vorname prenom nombre nome voornaam fornamn imie",
@@ -27,26 +27,24 @@ def _person_columns() -> dict[str, str]:
         numbers = [str(count)] if ending else ["", "1"]
         columns[f"authors{ending}"] = " ".join(f"{p}{n} {p}{n}name {p}name{n}" for p in people for n in numbers)
         for field, parts in _PERSON_PARTS.items():
-            forms = ["{p}{n}{part}", "{p}{part}{n}", "{part}{p}{n}", "{part}del{p}{n}"] + ["{part}{n}"] * (
-                field != "role"
-            )
-            columns[field + ending] = " ".join(
-                dict.fromkeys(
-                    form.format(p=p, n=n, part=part)
-                    for form in forms
-                    for part in parts.split()
-                    for p in people
-                    for n in numbers
-                )
-            )
+            headers = [
+                f"{p}{n}{part} {p}{part}{n} {part}{p}{n} {part}del{p}{n}"
+                for part in parts.split()
+                for p in people
+                for n in numbers
+            ]
+            headers += [
+                part + n for part in parts.split() if field != "role" and part not in {"first", "last"} for n in numbers
+            ]
+            columns[field + ending] = " ".join(headers)
     return columns
 
 
 _PEOPLE = _person_columns()
 BOOK_COLUMNS: Names = {
     "id": "id bookid recordid recordreference identifier uuid controlnumber sku",
-    "title": """title booktitle maintitle fulltitle titletext producttitle distinctivetitle titel buchtitel haupttitel
-        titre titredulivre titulo titulodellibro titolo tytul tittel nazev bookname productname name""",
+    "title": f"""title booktitle maintitle fulltitle titletext producttitle distinctivetitle titel buchtitel haupttitel
+        titre titredulivre titulo titulodellibro titolo tytul tittel nazev bookname productname {ANY_NAME}""",
     "subtitle": "subtitle untertitel soustitre subtitulo sottotitolo ondertitel subtitel undertitel podtytul",
     **_PEOPLE,
     "authors": f"""authors {_PEOPLE["authors"]} authornames bookauthor contributors creators autoren autorinnen auteurs
@@ -101,24 +99,22 @@ class ColumnMatcher:
 
     def match(self, headers: Sequence[object]) -> dict[str, int]:
         """The position of each field that the headers name. The chosen `positions` are left out."""
-        keys = [_key(header) for header in headers[:_MAX_COLUMNS]]
+        keys = [_key(header) for header in headers]
         found = {field: keys.index(key) for field, name in self.headers.items() if (key := _key(name)) and key in keys}
         if "primaryauthor" in keys and "publication" in keys:  # LibraryThing's "Summary" repeats the title and author
             keys = ["" if key == "summary" else key for key in keys]
         taken = {*found.values(), *self.positions.values()}
         keys = ["" if position in taken else key for position, key in enumerate(keys)]
         usual = self._usual(keys, {*self.headers, *self.positions})
-        # "Name" is a surname only beside a first name, and "Author Name" then too.
+        # "Name" is a surname only beside a first name.
         if "last_name" in usual and keys[usual["last_name"]] == "name" and "first_name" not in usual:
             del usual["last_name"]
-        if "first_name" in usual and "last_name" not in usual and "authors" in usual:
-            usual["last_name"] = usual.pop("authors")
         if "authors" in {*usual, *self.headers, *self.positions}:
             usual = {field: position for field, position in usual.items() if field not in {"first_name", "last_name"}}
         return usual | found
 
     def count_known(self, headers: Sequence[object]) -> int:
-        keys = [_key(header) for header in headers[:_MAX_COLUMNS]]
+        keys = [_key(header) for header in headers]
         return len(self._usual(keys, set())) + sum(_key(name) in keys for name in self.headers.values() if name)
 
     def _usual(self, keys: Sequence[str], skipped: set[str]) -> dict[str, int]:

@@ -7,6 +7,7 @@ from imagine.errors import TooLargeError
 
 MB = 2**20
 MAX_LINE_CHARS = 2**21  # also of one entry of a .json file
+MAX_COLUMNS = 16_384  # as in Excel
 MAX_ZIPPED_TABLE_BYTES = 512 * MB
 MAX_WORKBOOK_BYTES = 512 * MB  # unpacked
 

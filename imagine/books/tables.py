@@ -11,12 +11,12 @@ from typing import Any
 from imagine.books.binary_readers import HEAD_ROWS
 from imagine.books.binary_tables import read_parquet, read_workbook
 from imagine.books.cells import cell_text
-from imagine.books.columns import BOOK_COLUMNS, CONTENT, ColumnMatcher, Names
-from imagine.books.limits import LOCAL, Limits
+from imagine.books.columns import ANY_NAME, BOOK_COLUMNS, CONTENT, ColumnMatcher, Names
+from imagine.books.limits import LOCAL, MAX_COLUMNS, Limits
 from imagine.books.rows import Record
 from imagine.books.text import listed
 from imagine.books.text_tables import Located, TextFile, csv_rows
-from imagine.errors import InputError
+from imagine.errors import InputError, TooLargeError
 
 _ESCAPED_FORMULA = re.compile(r"^'(?='*[=+\-@\t\r])")
 _HEAD_BYTES = 2**18
@@ -98,6 +98,8 @@ class Table:
     def _of_object(self, entry: Located) -> Record | InputError:
         if not isinstance(entry.value, dict):
             return InputError("The entry is not a JSON object.")
+        if len(entry.value) > MAX_COLUMNS:
+            return TooLargeError(f"The entry has more than the limit of {MAX_COLUMNS:,} keys.")
         if (keys := list(entry.value)) != self._last_keys[0]:
             positions = self._matcher.match(keys) | self._matcher.positions
             self._last_keys = keys, {name: keys[at] for name, at in positions.items() if at < len(keys)}
@@ -157,6 +159,8 @@ class Table:
         head = [row for row in head if not isinstance(row.value, InputError) and _has_content(row.value)]
         positions, candidates = self._matcher.positions, []
         for row in head:
+            if len(row.value) > MAX_COLUMNS:
+                raise TooLargeError(f"{self.path.name} has more than the limit of {MAX_COLUMNS:,} columns.")
             columns = self._matcher.match(row.value) | positions
             # A list may have no header, and then a cell such as "Name" further down does not make one.
             is_header = not positions or self._matcher.count_known(row.value) > (row is not head[0])
@@ -233,7 +237,9 @@ def _is_like(sheet: Sheet, fields: set[str]) -> bool:
     """A sheet of notes or of addresses may have a known header too, such as "Name" or "Description"."""
     if "title" in fields and "title" not in sheet.columns:
         return False
-    has_title = "title" in sheet.columns and sheet.column_name(sheet.columns["title"]).casefold() != "name"
+    has_title = (
+        "title" in sheet.columns and sheet.column_name(sheet.columns["title"]).casefold() not in ANY_NAME.split()
+    )
     return has_title or len(fields & sheet.columns.keys()) >= min(len(fields), 2)
 
 

@@ -37,6 +37,8 @@ def add_subjects(splicer: Splicer, record: Classified) -> None:
         new[max(index, 0)].append(element)
     splicer.insert_elements(parent, new)
     record.changed = bool(new)
+    if record.subjects and not any(map(record.codes, SCHEME_IDENTIFIERS)):
+        record.problem = "No subject has a BISAC or Thema code, so nothing is added."
 
 
 def _elements(record: Classified, product: Node, is_onix3: bool) -> Iterator[tuple[str, str]]:

@@ -56,6 +56,7 @@ def test_ods(read):
     [
         "Titel;Autor/in;Klappentext;Sprache;Lesealter\nEmma;Jane Austen;Rich;Englisch;ab 14",
         "Nom de l'auteur;Prénom de l'auteur;Titre;Résumé;Langue;Public cible\nAusten;Jane;Emma;Rich;anglais;ados",
+        "Nombre,Autor,First,Resumen,Idioma,Edad\nEmma,Jane Austen,yes,Rich,inglés,13-17",
         "Name,Vorname,Título,Sinopsis,Idioma,Audience\nAusten,Jane,Emma,Rich,en,03",
         "Title,Contributor 1,Contributor 1 Role,Contributor 2,Contributor 2 Role,Long Description,Short Description,Language,Age Range\nEmma,Bo Ek,Translator,Jane Austen,A01,,Rich,eng,12",
     ],
