@@ -57,7 +57,7 @@ _GOLD = (
 _HELD_BY_OTHERS = (
     select(book.c.id)
     .where(book.c.id.in_(select(assignment.c.book_id).where(assignment.c.state == "leased").correlate(None)))
-    .where(~book.c.ruled, book.c.answers < bindparam("needed"), _NEW_TO_PERSON)
+    .where(book.c.ruled.is_not(True), book.c.answers < bindparam("needed"), _NEW_TO_PERSON)
     .limit(1)
 )
 

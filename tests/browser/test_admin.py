@@ -120,10 +120,11 @@ def test_second_presses_and_a_refused_role_on_the_people_tab(visit, app):
     page.get_by_label("Role of Admin").select_option("annotator")
     expect(page.get_by_test_id("toast-text")).to_have_text(["Admin is the only admin. Make another one first."])
     expect(page.get_by_label("Role of Admin")).to_have_value("admin")
-    page.locator(".toast-close").click()
-    press_twice(page, row.get_by_role("button", name="Deactivate"), row.get_by_text("Reactivate").wait_for)
     page.reload()
-    expect(row).to_contain_text("deactivated")
+    press_twice(page, row.get_by_role("button", name="Deactivate"), row.get_by_text("Reactivate").wait_for)
+    row.get_by_role("combobox").select_option("researcher")  # handled after whatever the second press sent
+    expect(row.locator("option[selected]")).to_have_text("researcher")
+    assert "deactivated" in row.inner_text()
 
 
 def test_every_export_link_gives_a_file(visit):

@@ -306,3 +306,18 @@ def test_on_a_phone_warnings_and_the_next_book_are_in_view_and_no_keyboard_rises
         page.locator(f'[data-action="{action}"]').tap()
         page.locator("dialog[open]").get_by_label("Close").tap()
         expect(page.locator("dialog[open]")).to_have_count(0)
+
+
+def test_a_second_press_on_a_password_link_still_signs_in(browser, server, store):
+    page, replies = open_page(browser, server.url, f"join?token={people.invite(store, 'Ann', 'annotator')}"), []
+    page.get_by_label("Password").fill(PASSWORD)
+    page.route("**/join?*", lambda route: replies.append((route, route.fetch(max_redirects=0))))
+    page.get_by_role("button", name="Start").hover()
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        wait_for(lambda: page.wait_for_timeout(1) or replies)
+    [(route, reply)] = replies
+    route.fulfill(response=reply)
+    expect(page.get_by_text("Nothing is left for you")).to_be_visible()
+    page.context.close()
