@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,8 @@ from annotation.store.scratch import remove_abandoned
 from imagine.books.book import storable
 from imagine.errors import InputError, TooLargeError
 from imagine.files import read_text
-from imagine.taxonomies.taxonomy import BUILT_IN, Taxonomy, parse_taxonomy
+from imagine.taxonomies.reading import INCLUDED, parse_taxonomy
+from imagine.taxonomies.taxonomy import Taxonomy
 
 MAX_TEXT_CHARS = 200_000
 FIRST_GUIDELINES = """\
@@ -25,7 +26,7 @@ FIRST_GUIDELINES = """\
 4. If the cover or the blurb tells nothing about the book, flag it, and label from the rest.
 5. Skip a book that you cannot judge. If you can judge it but no genre fits, refer it to a reviewer."""
 
-_parsed = lru_cache(maxsize=8)(parse_taxonomy)
+_parsed = lru_cache(maxsize=8)(partial(parse_taxonomy, check=False))
 _LATEST = {
     table: select(table.c.id, table.c.text).order_by(table.c.id.desc()).limit(1)
     for table in (schema.taxonomy, schema.guideline)
@@ -54,7 +55,7 @@ def open_store(url: str | None = None, folder: Path | None = None) -> Store:
         remove_abandoned(parent)
     with store.write(derived=True) as db:
         if not db.execute(_LATEST[schema.taxonomy]).first():
-            _add(db, schema.taxonomy, read_text(BUILT_IN / "books.toml"))
+            _add(db, schema.taxonomy, read_text(INCLUDED / "books.toml"))
             _add(db, schema.guideline, FIRST_GUIDELINES)
     return store
 

@@ -11,10 +11,11 @@ from PIL import Image
 from benchmarks.common import complete, read_books
 from imagine import Book, load_model
 from imagine.books.images import encode_image
-from imagine.evaluation.metrics import Truth, gate_worth, headline, summary
+from imagine.evaluation.metrics import f1_by_routing, headline, summary
 from imagine.features.cache import FeatureCache
 from imagine.inference.batch_output import BatchOutput
 from imagine.model.branches import TEXTUAL, VISUAL
+from imagine.taxonomies.taxonomy import Labels
 
 # Model-written, and none of them is among the notes that training uses.
 JUNK = [
@@ -58,16 +59,16 @@ def main(data: str, split: str = "test", source: str | None = None) -> None:
     model, books = load_model(source), read_books(Path(data), f"readers-{split}")
     both = complete(books)
 
-    def run(shown: Sequence[Book]) -> tuple[BatchOutput, Truth]:
-        return model.score(shown, FeatureCache()), Truth.of(shown, model.taxonomy)
+    def run(shown: Sequence[Book]) -> tuple[BatchOutput, Labels]:
+        return model.score(shown, FeatureCache()), Labels.of(shown, model.taxonomy)
 
     figures = summary(*run(books))
     print("all books", {key: figures[key] for key in ("books", "level1", "micro_f1", "macro_f1", "calibration_error")})
     print("by author", {key: figures["subsets"][key]["micro_f1"] for key in ("known_author", "unknown_author")})
-    print("complete", gate_worth(*run(both)))
+    print("complete", f1_by_routing(*run(both)))
     print("cover alone", headline(*run([replace(book, title="", blurb="", authors=(), publisher="") for book in both])))
     outputs, truth = run(damaged(both))
-    print("damaged", gate_worth(outputs, truth))
+    print("damaged", f1_by_routing(outputs, truth))
     print(
         f"blank cover to textual {(outputs.route[1::8] == TEXTUAL).mean():.1%}; another book's cover to textual {(outputs.route[5::8] == TEXTUAL).mean():.1%}"
     )

@@ -15,7 +15,7 @@ from annotation.consensus.votes import Votes
 from annotation.scheme import open_store
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
 from imagine_app.ui.charts.agreement import agreement_charts
 from imagine_app.ui.rendering import render
 from tests.support.team import add_books, add_people

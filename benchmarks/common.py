@@ -12,7 +12,7 @@ import numpy as np
 
 from imagine import Book
 from imagine.books.book_file import BookFile, labelled_books
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
 
 
 def read_books(data: Path, name: str) -> list[Book]:

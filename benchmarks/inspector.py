@@ -13,7 +13,7 @@ from imagine_app.ui.pages.inspector import book_listing
 
 if __name__ == "__main__":
     books, rows = sample_books(), [row % 24 for row in range(20_000)]
-    inspection = Inspection([books[row] for row in rows], load_model().score(books).take(rows))
+    inspection = Inspection([books[row] for row in rows], load_model().score(books)[rows])
     print(f"the charts' tables: {seconds(lambda: inspection.views):.2f} s")
     call = SimpleNamespace(services=SimpleNamespace(store=None), person=None)
     filters = [

@@ -22,7 +22,7 @@ import numpy as np
 
 from annotation.scheme import open_store
 from benchmarks.common import scratch_home, seconds, spread
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
 from tests.support.corpus import made_up_books
 from tests.support.server import Server, free_port, wait_for
 from tests.support.team import PASSWORD, add_books, add_person, answer

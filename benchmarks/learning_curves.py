@@ -18,11 +18,13 @@ from benchmarks.common import read_books
 from benchmarks.retraining import retrained
 from imagine import Book, load_model
 from imagine.config import Config
-from imagine.evaluation.metrics import Truth, headline
+from imagine.evaluation.metrics import headline
 from imagine.features.cache import FeatureCache
 from imagine.inference.gated_model import GatedModel
-from imagine.recipes.training import Split, train
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
+from imagine.taxonomies.taxonomy import Labels
+from imagine.training.corpus import Split
+from imagine.training.train import train
 
 LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
 
@@ -39,7 +41,7 @@ def curve(model: GatedModel, pool: list[Book], judged: list[Book], by_model: boo
         pool = [pool[row] for row in ranks.argsort()]
         labelled, pool = labelled + pool[: count - len(labelled)], pool[count - len(labelled) :]
         model = retrained(model, labelled)
-        scores.append(headline(model.score(judged, FeatureCache()), Truth.of(judged, model.taxonomy))["macro_f1"])
+        scores.append(headline(model.score(judged, FeatureCache()), Labels.of(judged, model.taxonomy))["macro_f1"])
     return scores
 
 

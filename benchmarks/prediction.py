@@ -31,7 +31,7 @@ SINGLES, BATCH = 30, 8
 class PaperStack:
     def __init__(self) -> None:
         self.device, self.ocr = best_device(), RapidOCR(params={"Global.log_level": "error"})
-        self.tokenize = AutoTokenizer.from_pretrained(locate(TextConfig()))
+        self.tokenize = AutoTokenizer.from_pretrained(locate(TextConfig(name="intfloat/e5-small-v2")))
         self.swin = timm.create_model("swin_base_patch4_window7_224", num_classes=0).eval().to(self.device)
         self.xlnet = XLNetModel(XLNetConfig(d_model=768, n_layer=12, n_head=12, d_inner=3072)).eval().to(self.device)
 

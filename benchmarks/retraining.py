@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from annotation.jobs.candidate import adapted
-from annotation.jobs.snapshot import Entry
+from annotation.jobs.candidate import retrained as retrained_on
+from annotation.jobs.snapshot import StoredBook
 from annotation.labelling.ordering import is_held_out
 from annotation.scheme import open_store
 from benchmarks.common import read_books, scratch_home, seconds
 from imagine import Book, load_model
-from imagine.evaluation.metrics import Truth, headline
+from imagine.evaluation.metrics import headline
 from imagine.features.cache import FeatureCache
 from imagine.inference.gated_model import GatedModel
+from imagine.taxonomies.taxonomy import Labels
 from imagine_app.cli import main as command
 from tests.support.team import add_books
 
@@ -24,13 +25,13 @@ THRILLER = "Mystery & Thriller & Suspense & Horror & Adventure"
 
 
 def retrained(model: GatedModel, books: Sequence[Book]) -> GatedModel:
-    return adapted(
-        model, [Entry(0, book, (False, False), False) for book in books if not is_held_out(book)], model.taxonomy
+    return retrained_on(
+        model, [StoredBook(0, book, (False, False), False) for book in books if not is_held_out(book)], model.taxonomy
     )
 
 
 def micro_f1(model: GatedModel, books: Sequence[Book]) -> float:
-    return headline(model.score(books, FeatureCache()), Truth.of(books, model.taxonomy))["micro_f1"]
+    return headline(model.score(books, FeatureCache()), Labels.of(books, model.taxonomy))["micro_f1"]
 
 
 def forgetting_and_learning(model: GatedModel, pool: list[Book], unseen: list[Book]) -> None:

@@ -1,6 +1,7 @@
 """Everything that decides what a model is and how it is trained. A bundle stores it as JSON."""
 
 import tomllib
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -32,14 +33,24 @@ class OcrConfig(FrozenModel):
     max_lines: int = 7
     min_line_height: float = Field(default=0.04, description="as a share of the cover's longer edge")
     min_confidence: float = 0.75
+    max_line_aspect: float = Field(default=14, description="a longer line is small print, however tall its box")
 
 
 class TextConfig(EncoderConfig):
-    name: str = "intfloat/e5-small-v2"
-    prefix: str = "query: "
+    name: str = "ibm-granite/granite-embedding-97m-multilingual-r2"
+    prefix: str = ""
     max_tokens: int = 256
     frozen_layers: int = Field(default=6, ge=0, description="0 tunes the whole encoder, of any architecture")
-    drop_filler: bool = Field(default=True, description="above the frozen layers, skip stop words and punctuation")
+    drop_filler: bool = Field(default=True, description="above the frozen layers, skip the `filler` tokens")
+    filler: str = (
+        "a an the and or but nor so as if than then that which who whom whose when where while what "
+        "of to in on at by for from with into onto about over under after before between through up out "
+        "is are was were be been being has have had do does did will would can could may might must "
+        "it its they them their there these those not no all any some more most only just even also very "
+        "'s ’s one own now ever never him yet both each other such too until "
+        """’ ‘ “ ” — – … " $ % & ' ( ) * + , - . / : ; < = > @ [ ] _ { | } ， 。 、 ： ；"""
+    )
+    short_text_tokens: int = Field(default=32, description="a text this short, such as a title, keeps its filler")
 
 
 class LossConfig(FrozenModel):
@@ -51,10 +62,10 @@ class LossConfig(FrozenModel):
 
 class TuningConfig(FrozenModel):
     epochs: int = Field(default=3, ge=0, description="0 keeps the text encoder frozen")
-    learning_rate: float = 2.5e-4
-    head_learning_rate: float = 3e-3
-    batch_tokens: int = 700
-    batches_per_step: int = 5
+    learning_rate: float = 2e-4
+    head_learning_rate: float = 1e-3
+    batch_tokens: int = 1200
+    batches_per_step: int = 3
 
 
 class GraphConfig(FrozenModel):
@@ -67,6 +78,69 @@ class WordsConfig(FrozenModel):
     vocabulary: int = Field(default=80_000, ge=0, description="0 leaves the word model out")
     terms: int = Field(default=120_000, ge=0, description="in each term table; 0 leaves them out")
     regularisation: float = Field(default=0.3, description="the linear SVM's C")
+    language: str = Field(default="", description="the only one that they read; training sets it to the commonest")
+
+
+class ExpertsConfig(FrozenModel):
+    """The experts that each stacker combines; see imagine/model/experts.py."""
+
+    category: tuple[str, ...] = (
+        *("level1", "text_head", "word_model", "cover_text_head"),
+        *("rare_words", "cover_letters", "similar_covers", "author_odds"),
+    )
+    multimodal: tuple[str, ...] = (
+        *("multimodal", "textual", "visual", "text_head", "word_model"),
+        *("rare_words", "cover_letters", "similar_covers", "author_shares", "author_odds"),
+    )
+    visual: tuple[str, ...] = (
+        *("visual", "cover_text_head", "cover_word_model"),
+        *("cover_letters", "similar_covers", "author_shares", "author_odds"),
+    )
+    textual: tuple[str, ...] = ("textual", "text_head", "word_model", "rare_words", "author_shares", "author_odds")
+
+
+class Constants(FrozenModel):
+    """Fixed numbers in the network's arithmetic. A bundle keeps its own, so a change here affects only new models."""
+
+    # Scales that bring each input of the branches to about unit size.
+    name_scale: float = 3
+    margin_scale: float = 3
+    margin_offset: float = 0.8
+    lift_scale: float = 2
+    length_scale: float = 0.5
+    # A text's length is the log of its number of words.
+    max_words: int = 300
+    words_per_unspaced_letter: float = Field(default=0.6, description="in Chinese, Japanese and Thai")
+    typical_length: float = 4.5
+    length_spread: float = 3
+    # The inputs of the junk detectors.
+    junk_cover_scale: float = 1 / 10
+    junk_text_scale: float = 1 / 3
+    junk_familiarity_scale: float = 6
+    # From an SVM's margin, and from a label share, to a logit.
+    margin_logit: float = 2
+    share_logit: float = 2
+    # Smoothing of label shares: the weight of the whole corpus's shares, in books, and for covers as a share.
+    term_prior_books: float = 2
+    name_prior_books: float = 0.5
+    author_odds_prior_books: float = 1.5
+    cover_prior_share: float = 0.02
+    cover_sharpness: float = Field(default=18, description="of the softmax over similar covers")
+    # The inputs of the evidence gate.
+    gate_junk_scale: float = 3
+    gate_agreement_scale: float = 4
+    gate_agreement_offset: float = 0.7
+    new_label_logit: float = Field(default=-5, description="of a label that was added after the first training")
+
+
+class AnswerConfig(FrozenModel):
+    """What happens around the network when a book is classified."""
+
+    crop_photos: bool = Field(default=True, description="find the book in a photo")
+    drop_junk: bool = Field(default=True, description="answer from the names alone when all else is junk")
+    read_audience: bool = Field(default=True, description='respect "ages 4-8" or "adults only" in the text')
+    uncertain_category: float = Field(default=0.8, description="an answer whose category scores less is uncertain")
+    uncertain_genre: float = Field(default=0.6, description="and so is one whose best genre scores less")
 
 
 class NetworkConfig(FrozenModel):
@@ -74,9 +148,24 @@ class NetworkConfig(FrozenModel):
     latent: int = 64
     dropout: float = 0.3
     input_dropout: float = 0.55
-    text_noise: float = Field(default=2.2, description="offsets that the text encoder has seen the training rows")
-    lookalikes: bool = Field(default=True, description="consult the training covers that look like a book's")
+    text_noise: float = Field(default=2.2, description="in training, as the tuned encoder overfits these texts")
+    lookalikes: bool = Field(default=True, description="use the `similar_covers` expert")
     gate: Literal["evidence", "published"] = "evidence"
+    evidence_gate_hidden: int = 16
+    published_gate_hidden: int = 128
+    experts: ExpertsConfig = ExpertsConfig()
+    context: tuple[str, ...] = Field(
+        default=(
+            "no_text",
+            "text_length",
+            "has_cover",
+            "has_cover_text",
+            "known_author",
+            "other_language",
+            "names_only",
+        ),
+        description="the facts about a book that a stacker's weights depend on; see imagine/model/context.py",
+    )
 
 
 class PhasesConfig(FrozenModel):
@@ -98,7 +187,7 @@ class DataConfig(FrozenModel):
     most_covers: int = Field(default=0, ge=0, description="the other books are read without theirs")
 
 
-Input = Literal[
+BaselineInput = Literal[
     "cover", "cover_patches", "cover_text", "typography", "text", "title_tokens", "words", "word_vectors", "names"
 ]
 DesignFeature = Literal["meaning", "font", "ink", "background", "height", "position"]
@@ -107,7 +196,7 @@ DesignFeature = Literal["meaning", "font", "ink", "background", "height", "posit
 class BaselineConfig(FrozenModel):
     """A system with one path and no gate; see `imagine.recipes`."""
 
-    inputs: tuple[Input, ...] = Field(min_length=1)
+    inputs: tuple[BaselineInput, ...] = Field(min_length=1)
     fusion: Literal["concatenation", "addition", "self-attention", "cross-attention"] = "concatenation"
     flat: bool = Field(default=False, description="one level of (category, genre) labels")
     loss: Literal["asymmetric", "bce", "weighted-bce", "cca"] = "asymmetric"
@@ -143,28 +232,31 @@ class Config(FrozenModel):
     loss: LossConfig = LossConfig()
     tuning: TuningConfig = TuningConfig()
     phases: PhasesConfig = PhasesConfig()
+    constants: Constants = Constants()
+    answer: AnswerConfig = AnswerConfig()
     data: DataConfig = DataConfig()
     baseline: BaselineConfig | None = None
 
 
-Settings = dict[str, Any]
+ConfigChanges = dict[str, Any]
 
 
-def read_settings(path: Path | None) -> Settings:
+def read_config_changes(path: Path | None) -> ConfigChanges:
     try:
         return tomllib.loads(read_text(path)) if path else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The config is not valid TOML: {error}.") from error
 
 
-def config_of(*layers: Settings) -> Config:
-    """The defaults, with whatever the layers set; the last has the last word."""
-    merged: Settings = {}
-    for layer in layers:
-        for name, value in layer.items():
-            earlier = merged.get(name)
-            merged[name] = earlier | value if isinstance(earlier, dict) and isinstance(value, dict) else value
+def merged(base: ConfigChanges, changes: ConfigChanges) -> ConfigChanges:
+    """`base` with `changes`, table by table."""
+    nested = (name for name, value in changes.items() if isinstance(value, dict) and isinstance(base.get(name), dict))
+    return base | changes | {name: merged(base[name], changes[name]) for name in nested}
+
+
+def config_of(*layers: ConfigChanges) -> Config:
+    """The defaults, with whatever the layers set. A later layer overrides an earlier one."""
     try:
-        return Config.model_validate(merged)
+        return Config.model_validate(reduce(merged, layers, ConfigChanges()))
     except ValidationError as error:
         raise InputError(f"The config is not valid: {first_problem(error.errors())}.") from error

@@ -1,4 +1,4 @@
-"""The settings that come from environment variables. docs/deployment.md describes each."""
+"""The settings that come from environment variables (docs/deployment.md describes each), and where files are kept."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,6 +7,10 @@ from pydantic import BeforeValidator, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from imagine.errors import InputError
+
+_PACKAGE = Path(__file__).parent
+# The folder of the shipped model: inside the package in a wheel, and beside it in a checkout.
+SHIPPED = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
 
 Precision = Literal["fp32", "bf16", "int8"]
 
@@ -20,6 +24,7 @@ class Environment(BaseSettings):
     database_url: str | None = None
     public_url: str = ""
     encoders: Path = Path()
+    codes: Path | None = None
     precision: Annotated[Precision, BeforeValidator(str.lower)] | None = None
     openlibrary_url: str = "https://openlibrary.org"
     openlibrary_covers_url: str = "https://covers.openlibrary.org"

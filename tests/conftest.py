@@ -6,9 +6,9 @@ from hypothesis import settings
 
 from annotation.scheme import open_store
 from imagine import load_model
-from imagine.features.encoders import cover_encoder
-from imagine.model.registry import SHIPPED
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.environment import SHIPPED
+from imagine.features.encoders import shared_cover_encoder
+from imagine.taxonomies.reading import load_taxonomy
 from imagine_app.cli import main
 from tests.support.databases import POSTGRES, postgres_database
 from tests.support.tiny import make_encoders
@@ -88,9 +88,9 @@ def tiny_encoders(tmp_path_factory):
 def config_file(tiny_encoders, tmp_path, monkeypatch):
     """Small settings. While it is in use, the encoders' names lead to tiny ones."""
     monkeypatch.setenv("IMAGINE_ENCODERS", str(tiny_encoders))
-    cover_encoder.cache_clear()
+    shared_cover_encoder.cache_clear()
     (path := tmp_path / "tiny.toml").write_text(
         "text.frozen_layers = 1\nocr.side = 64\nnetwork.hidden = 32\ngraph.epochs = 3\nphases.branch_epochs = 6\n"
     )
     yield path
-    cover_encoder.cache_clear()
+    shared_cover_encoder.cache_clear()

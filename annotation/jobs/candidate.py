@@ -8,26 +8,25 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotation.jobs.runner import MIN_TRAINING_BOOKS
-from annotation.jobs.snapshot import Entry, Snapshot
+from annotation.jobs.snapshot import Snapshot, StoredBook
 from annotation.labelling.ordering import HELD_OUT_SHARE
 from annotation.store import Store
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
-from imagine.evaluation.metrics import Truth, label_matrices, label_names
 from imagine.features.cache import FeatureCache
 from imagine.inference.gated_model import GatedModel, load_gated_model
 from imagine.model.bundle import write_bundle
 from imagine.model.registry import add_bundle
-from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.training.retraining import adapt
+from imagine.taxonomies.taxonomy import Labels, Taxonomy
+from imagine.training.retraining import retrain_bundle
 
 MIN_HELD_OUT = 30
+_MOST_GROWTH = 25  # a gain that needs over this many times the books to show is too small to wait for
 
 
-def adapted(parent: GatedModel, entries: Sequence[Entry], taxonomy: Taxonomy, full: bool = False) -> GatedModel:
-    return GatedModel(
-        adapt(parent.bundle, [entry.book for entry in entries], [entry.challenged for entry in entries], taxonomy, full)
-    )
+def retrained(parent: GatedModel, entries: Sequence[StoredBook], taxonomy: Taxonomy, full: bool = False) -> GatedModel:
+    books, flags = [entry.book for entry in entries], [entry.flagged_uninformative for entry in entries]
+    return GatedModel(retrain_bundle(parent.bundle, books, flags, taxonomy, full))
 
 
 def retrain(store: Store, full: bool = False) -> dict[str, Any]:
@@ -38,14 +37,12 @@ def retrain(store: Store, full: bool = False) -> dict[str, Any]:
         raise InputError(
             f"Retraining needs {MIN_TRAINING_BOOKS} labelled books besides the held-out ones; there are {len(learn)}."
         )
-    candidate, comparison = adapted(parent, learn, snapshot.taxonomy, full), None
+    candidate, comparison = retrained(parent, learn, snapshot.taxonomy, full), None
     if held_out := [entry.book for entry in snapshot.entries if entry.held_out]:
-        truth = Truth.of(held_out, snapshot.taxonomy)
-        (true, before), (_, after) = (
-            label_matrices(model.score(held_out, FeatureCache()).in_taxonomy(snapshot.taxonomy), truth)
-            for model in (parent, candidate)
+        outputs = (
+            model.score(held_out, FeatureCache()).in_taxonomy(snapshot.taxonomy) for model in (parent, candidate)
         )
-        comparison = compare(true, before, after, label_names(snapshot.taxonomy))
+        comparison = compare(Labels.of(held_out, snapshot.taxonomy), *outputs)
     verdict = judge(comparison)
     figures = {"mode": "full" if full else "quick", "comparison": comparison, **verdict}
     bundle = replace(candidate.bundle, manifest=candidate.bundle.manifest.model_copy(update={"figures": figures}))
@@ -59,27 +56,22 @@ def retrain(store: Store, full: bool = False) -> dict[str, Any]:
 
 def judge(comparison: dict[str, Any] | None) -> dict[str, Any]:
     """Better means that the whole 95% interval of the gain lies above zero."""
+
+    def verdict(text: str, better: bool = False, held_out_needed: float = 0) -> dict[str, Any]:
+        more = math.ceil(round(held_out_needed / HELD_OUT_SHARE / 10, 6)) * 10
+        text += f" About {more:,} more labelled books are needed to tell." if more else ""
+        return {"better": better, "more_books": more, "verdict": text}
+
     books = comparison["books"] if comparison else 0
-    needed = MIN_HELD_OUT
-    if comparison and books >= MIN_HELD_OUT:
-        gain, (low, high) = comparison["gain"], comparison["interval"]
-        measured = (
-            f"{gain:+.1f} points of micro-F1 on {books:,} held-out books (95% interval {low:+.1f} to {high:+.1f})"
-        )
-        if low > 0 or gain <= 0:
-            return {
-                "better": low > 0,
-                "more_books": 0,
-                "verdict": f"{'Better' if low > 0 else 'Not better'}: {measured}.",
-            }
-        needed = max(
-            math.ceil(books * ((gain - low) / gain) ** 2), books + 1
-        )  # an interval narrows with the root of the books
-    else:
-        measured = f"only {books} labelled book{' is' if books == 1 else 's are'} held out"
-    more = math.ceil((needed - books) / HELD_OUT_SHARE)
-    return {
-        "better": False,
-        "more_books": more,
-        "verdict": f"Too little evidence: {measured}. About {more:,} more labelled books are needed to tell.",
-    }
+    if not comparison or books < MIN_HELD_OUT:
+        held_out = f"only {books} labelled book{' is' if books == 1 else 's are'} held out"
+        return verdict(f"Too little evidence: {held_out}.", held_out_needed=MIN_HELD_OUT - books)
+    gain, (low, high) = comparison["gain"], comparison["interval"]
+    measured = f"{gain:+.1f} points of micro-F1 on {books:,} held-out books (95% interval {low:+.1f} to {high:+.1f})"
+    if low > 0 or gain <= 0:
+        return verdict(f"{'Better' if low > 0 else 'Not better'}: {measured}.", better=low > 0)
+    # An interval narrows with the root of the books. One that starts at zero rests on a few changed answers, and needs twice as many.
+    growth = max(((high - low) / 2 / gain) ** 2, 2)
+    if growth > _MOST_GROWTH:
+        return verdict(f"No clear difference: {measured}. The gain is too small to tell from chance.")
+    return verdict(f"Too little evidence: {measured}.", held_out_needed=books * (growth - 1))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from annotation.jobs.candidate import adapted
+from annotation.jobs.candidate import retrained
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling.ordering import model_ranks, set_ranks, usefulness
 from annotation.projects.labels import validate_labels
@@ -12,23 +12,23 @@ from annotation.projects.settings import read_settings
 from annotation.store import Store, schema
 from annotation.store.database import upsert
 from imagine.books.book import work_fraction
-from imagine.evaluation.metrics import Truth
 from imagine.features.cache import FeatureCache
 from imagine.inference.batch_output import BatchOutput
 from imagine.inference.gated_model import load_gated_model
 from imagine.model.registry import first_ancestor, live_folder
+from imagine.taxonomies.taxonomy import Labels
 
 _FOLDS = 3
-_MIN_TO_ADAPT = 60  # books
+_MIN_TO_RETRAIN = 60  # books
 _SURE_OF_CATEGORY, _SURE_YES, _SURE_NO = 0.95, 0.9, 0.02
 
 
 def suggest(store: Store) -> dict[str, Any]:
     snapshot, model = Snapshot.take(store, labelled_only=False), load_gated_model()
-    outputs = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
-    worth, rows = usefulness(outputs), []
-    for row, (entry, category) in enumerate(zip(snapshot.entries, outputs.category, strict=True)):
-        if genres := outputs.genres(row, outputs.route[row])[: snapshot.taxonomy.max_genres]:
+    output = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
+    worth, rows = usefulness(output), []
+    for row, (entry, category) in enumerate(zip(snapshot.entries, output.category, strict=True)):
+        if genres := output.genres(row, output.route[row])[: snapshot.taxonomy.max_genres]:
             labels = validate_labels(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
             rows.append(
                 {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
@@ -43,7 +43,7 @@ def suggest(store: Store) -> dict[str, Any]:
 
 
 def check_labels(store: Store) -> dict[str, Any]:
-    """Each book is judged by a model that learned the team's ways from the other books, and never saw this one's labels."""
+    """Each book is judged by a model that was retrained on the other books, and never saw this one's labels."""
     snapshot, root = Snapshot.take(store), load_gated_model(first_ancestor(live_folder()))
     taxonomy, doubts = snapshot.taxonomy, []
     fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]
@@ -51,11 +51,11 @@ def check_labels(store: Store) -> dict[str, Any]:
         judged = [entry for entry, own in zip(snapshot.entries, fold, strict=True) if own == index]
         others = [entry for entry, own in zip(snapshot.entries, fold, strict=True) if own != index]
         model, books = (
-            adapted(root, others, taxonomy) if len(others) >= _MIN_TO_ADAPT else root,
+            retrained(root, others, taxonomy) if len(others) >= _MIN_TO_RETRAIN else root,
             [entry.book for entry in judged],
         )
-        outputs = model.score(books, FeatureCache()).in_taxonomy(taxonomy)
-        for row, strength, reason in contradictions(outputs, Truth.of(books, taxonomy)):
+        output = model.score(books, FeatureCache()).in_taxonomy(taxonomy)
+        for row, strength, reason in contradictions(output, Labels.of(books, taxonomy)):
             labels = validate_labels(taxonomy, books[row].category, books[row].genres, any_number=True)
             doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, **labels._asdict()})
     with store.write() as db:
@@ -64,27 +64,18 @@ def check_labels(store: Store) -> dict[str, Any]:
     return {"verdict": f"The model confidently contradicts the final labels of {len(doubts):,} of {len(fold):,} books."}
 
 
-def contradictions(outputs: BatchOutput, truth: Truth) -> list[tuple[int, float, str]]:
+def contradictions(output: BatchOutput, labels: Labels) -> list[tuple[int, float, str]]:
     """The rows that the model contradicts, each with its confidence and its strongest objection."""
-    found, taxonomy, scores = [], outputs.taxonomy, outputs.routed(outputs.scores)
-    for row in np.flatnonzero(~outputs.uncertain).tolist():
-        category, sure = outputs.category_scores[row].argmax(), float(outputs.category_scores[row].max())
-        if category != truth.category[row]:
-            if sure >= _SURE_OF_CATEGORY:
-                found.append(
-                    (row, 1 + sure, f"The model is {sure:.0%} sure that this is {taxonomy.category_ids[category]}.")
-                )
+    found, tree = [], output.tree
+    for row in np.flatnonzero(~output.uncertain).tolist():
+        category, true, scores = output.category[row], labels.true[row], output.scores[row, output.route[row]]
+        if not true[category]:
+            if (sure := float(output.category_scores[row, category])) >= _SURE_OF_CATEGORY:
+                found.append((row, 1 + sure, f"The model is {sure:.0%} sure that this is {tree.nodes[category].name}."))
             continue
-        wrong = np.where(truth.genres[row], (scores[row] > 0) & (scores[row] <= _SURE_NO), scores[row] >= _SURE_YES)
-        if wrong.any():
-            gaps = np.abs(scores[row] - truth.genres[row]) * wrong
-            column = gaps.argmax()
-            fact = "is among the labels" if truth.genres[row, column] else "is missing"
-            found.append(
-                (
-                    row,
-                    float(gaps[column]),
-                    f"{taxonomy.genres[column].name} {fact}, but the model gives it {scores[row, column]:.0%}.",
-                )
-            )
+        wrong = (tree.parent == category) & np.where(true, (scores > 0) & (scores <= _SURE_NO), scores >= _SURE_YES)
+        if (gaps := np.abs(scores - true) * wrong).any():
+            node = gaps.argmax()
+            fact = f"{tree.nodes[node].name} is {'among the labels' if true[node] else 'missing'}"
+            found.append((row, float(gaps[node]), f"{fact}, but the model gives it {scores[node]:.0%}."))
     return found

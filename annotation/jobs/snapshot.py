@@ -17,17 +17,17 @@ SNAPSHOT = "labels.jsonl"
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredBook:
     book_id: int
     book: Book
-    challenged: tuple[bool, bool]
+    flagged_uninformative: tuple[bool, bool]  # the cover, and the text
     held_out: bool
 
 
 @dataclass(frozen=True)
 class Snapshot:
     taxonomy: Taxonomy
-    entries: Sequence[Entry]
+    entries: Sequence[StoredBook]
 
     @classmethod
     def take(cls, store: Store, labelled_only: bool = True) -> "Snapshot":
@@ -40,7 +40,7 @@ class Snapshot:
                 )
             ):
                 book = book_from_row(store, row, taxonomy)
-                entries.append(Entry(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), is_held_out(book)))
+                entries.append(StoredBook(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), is_held_out(book)))
         return cls(taxonomy, entries)
 
     @property
@@ -55,7 +55,7 @@ class Snapshot:
                 "category": e.book.category,
                 "genres": e.book.genres,
                 "held_out": e.held_out,
-                "challenged": e.challenged,
+                "challenged": e.flagged_uninformative,
             }
             for e in self.entries
         )

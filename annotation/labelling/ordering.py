@@ -25,12 +25,13 @@ def first_rank(settings: WorkSettings) -> float:
     return 0.0 if settings.queue_order == "added" else random.random()
 
 
-def usefulness(outputs: BatchOutput) -> np.ndarray:
-    """The uncertainty of a book's scores, counting more for genres that are rare among these books."""
-    scores = outputs.routed(outputs.scores).astype(float)
+def usefulness(output: BatchOutput) -> np.ndarray:
+    """The uncertainty of a book's genre scores, counting more for genres that are rare among these books."""
+    tree, in_category = output.tree, output.tree.category == output.category[:, None]
+    scores = tree.by_column(output.routed(output.scores) * in_category)[:, tree.column_level == 1].astype(float)
     rarity = (scores.mean(0) + 0.002) ** -0.75
-    doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - outputs.category_scores.max(1))
-    return doubt * outputs.informative.any(1)  # people cannot label an empty book either
+    doubt = (scores * (1 - scores)) @ (rarity / rarity.mean()) + 0.25 * (1 - output.category_scores.max(1))
+    return doubt * output.inputs.informative.any(1)  # people cannot label an empty book either
 
 
 def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Generator) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,9 @@ import torch
 from PIL import Image
 
 from imagine.config import CoverConfig
-from imagine.encoders.precision import sped_up
+from imagine.encoders.precision import in_best_precision
 from imagine.encoders.pretrained import best_device, load_backbone, locate, pinned
 from imagine.errors import ModelError
-from imagine.features.extraction import Look
-
-_GPU_BATCH = 32
 
 
 def _normalisation(folder: Path, network: Any) -> tuple[list[float], list[float]]:
@@ -41,7 +38,7 @@ class CoverEncoder:
         self._mean, self._std = (torch.tensor(v, device=self.device).view(3, 1, 1) for v in (mean, std))
         any_size = "interpolate_pos_encoding" in inspect.signature(network.forward).parameters
         self._options = {"interpolate_pos_encoding": True} if any_size else {}
-        self.network = sped_up(network, self.device)
+        self.network = in_best_precision(network, self.device)
 
     @torch.no_grad()
     def run(self, images: Sequence[Image.Image]) -> Any:
@@ -53,11 +50,3 @@ class CoverEncoder:
 
     def encode(self, images: Sequence[Image.Image]) -> torch.Tensor:
         return torch.nn.functional.normalize(self.run(images).pooler_output.flatten(1).float(), dim=1)
-
-    def look(self, compute: Callable[[list[Image.Image]], torch.Tensor] | None = None, name: str = "") -> Look:
-        """For `look_at`: by default the vectors. On a CPU, covers go one by one, so a table gives what one book gives."""
-        return Look(
-            self.config.model_dump_json() + name,
-            lambda images: [row.tobytes() for row in (compute or self.encode)(images).half().cpu().numpy()],
-            _GPU_BATCH if self.device.type == "cuda" else 1,
-        )

@@ -20,20 +20,25 @@ def best_precision(device: torch.device) -> Precision:
     return "bf16" if has.get("amx_bf16") or has.get("avx512_bf16") else "int8" if has.get("avx2") else "fp32"
 
 
-def sped_up(network: nn.Module, device: torch.device) -> nn.Module:
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """For training: bf16 arithmetic on fp32 weights, where the hardware has it."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=best_precision(device) == "bf16")
+
+
+def in_best_precision(network: nn.Module, device: torch.device) -> nn.Module:
     precision = best_precision(device)
     if precision == "int8" and device.type == "cpu":
         for name in [name for name, _ in network.named_modules()]:
-            if _worth_rounding(layer := network.get_submodule(name)):
+            if _gains_from_int8(layer := network.get_submodule(name)):
                 network.set_submodule(name, Int8Linear(layer))
             elif isinstance(layer, GELUTanh):  # on a CPU the exact function is faster than this approximation of it
                 network.set_submodule(name, nn.GELU())
-        for weight in network.parameters():  # lets go of the mapped file, and of the float weights in it
+        for weight in network.parameters():  # releases the memory-mapped file of float weights
             weight.data = weight.data.clone()
     return network.to(device, torch.bfloat16 if precision == "bf16" else torch.float32)
 
 
-def _worth_rounding(layer: nn.Module) -> bool:
+def _gains_from_int8(layer: nn.Module) -> bool:
     return type(layer) is nn.Linear and min(layer.weight.shape) >= _NARROWEST
 
 

@@ -1,5 +1,7 @@
 """Finding pretrained encoders: in a local folder, in the Hugging Face cache, or by download."""
 
+import logging
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,13 +18,23 @@ E = TypeVar("E", bound=EncoderConfig)
 
 _FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "spiece.model"]
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # XLNet has only the second; it is read as tensors alone
+_GPU_BYTES = 2**30
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
+@cache
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """The GPU if there is one that PyTorch can run on and that has room for the encoders, or else the CPU."""
+    if torch.cuda.is_available():
+        try:
+            torch.ones(_GPU_BYTES, dtype=torch.uint8, device="cuda").max().item()
+            torch.cuda.empty_cache()
+            return torch.device("cuda")
+        except RuntimeError as error:
+            logging.getLogger("imagine").warning("Using the CPU, because the GPU fails: %s", str(error).splitlines()[0])
+    return torch.device("cpu")
 
 
 def locate(encoder: EncoderConfig) -> Path:

@@ -1,13 +1,13 @@
 """Text as a vector, from a transformers encoder whose upper layers are fine-tuned (paper, III-F2 and F3).
 
-The frozen lower layers give the same states in every epoch, so training computes them once. By then
-each word has absorbed its context, and the upper layers skip the filler words, which halves their cost.
+The frozen lower layers give the same states in every epoch, so training computes them once. Their states already
+carry each word's context, so the upper layers can skip filler words, which nearly halves their cost.
 """
 
 import copy
-import string
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,18 +20,11 @@ from imagine.encoders import worker_pool
 from imagine.encoders.pretrained import best_device, load_backbone, locate, pinned
 from imagine.errors import ModelError
 
-_FILLER = frozenset(
-    """a an the and or but nor so as if than then that which who whom whose when where while what
-    of to in on at by for from with into onto about over under after before between through up out
-    is are was were be been being has have had do does did will would can could may might must
-    it its they them their there these those not no all any some more most only just even also very
-    s t ll ve re d one own now ever never him yet both each other such too until ’ ‘ “ ” — – …""".split()
-) | frozenset(string.punctuation) - {"!", "?", "#"}
-_SHORT = 32  # tokens; a text this short, such as a title, keeps its filler
 BATCH_TOKENS = 1024
+_LAYER_LISTS = {"modernbert": "layers", **dict.fromkeys(("bert", "mpnet", "roberta", "xlm-roberta"), "encoder.layer")}
 
 
-def like_length_batches(lengths: Sequence[float], tokens: int, most: int = 32) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[float], tokens: int, most: int = 32) -> Iterator[list[int]]:
     """Indices in batches that need little padding, each of about `tokens` tokens."""
     batch: list[int] = []
     for index in np.argsort(lengths, kind="stable").tolist():
@@ -43,6 +36,49 @@ def like_length_batches(lengths: Sequence[float], tokens: int, most: int = 32) -
         yield batch
 
 
+class _NoEmbedding(nn.Module):
+    def forward(self, inputs_embeds: Tensor, **_: Any) -> Tensor:
+        return inputs_embeds
+
+
+def _with_layers(network: Any, layers: slice) -> Any:
+    """A copy of `network` that shares its weights, and runs only some of its layers."""
+    part = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
+    place = _LAYER_LISTS[network.config.model_type]
+    part.set_submodule(place, part.get_submodule(place)[layers])
+    part.pooler = None
+    if layers.start:
+        part.embeddings = _NoEmbedding()
+    else:
+        part.final_norm = nn.Identity()
+    return part
+
+
+def _padded(rows: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
+    """The rows as one tensor, and a mask that is 0 on the padding."""
+    padded = pad_sequence(list(rows), batch_first=True)
+    mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
+    return padded.to(device), mask.long().to(device)
+
+
+class TunedLayers(nn.Module):
+    """The part of an encoder that training changes. It reads what `TextEncoder.frozen_states` gives."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def token_states(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Each token's last state, and the padding mask."""
+        padded, mask = _padded(states, next(self.parameters()).device)
+        given = {"inputs_embeds": padded.float()} if padded.is_floating_point() else {"input_ids": padded}
+        return self.network(**given, attention_mask=mask).last_hidden_state, mask
+
+    def forward(self, states: Sequence[Tensor]) -> Tensor:
+        hidden, mask = self.token_states(states)
+        return (hidden.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
 class TextEncoder(nn.Module):
     def __init__(self, config: TextConfig) -> None:
         super().__init__()
@@ -50,16 +86,21 @@ class TextEncoder(nn.Module):
         self.config = pinned(config, folder)
         self.device = best_device()
         self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.network = load_backbone(folder).to(self.device)
+        self.network = upper = load_backbone(folder).to(self.device)
         self.width: int = self.network.config.hidden_size
-        self._filler = {index for word, index in self.tokenizer.get_vocab().items() if word in _FILLER}
         if config.frozen_layers:
-            if self.network.config.model_type not in {"bert", "mpnet", "roberta", "xlm-roberta"}:
+            if self.network.config.model_type not in _LAYER_LISTS:
                 raise ModelError(f"{config.name} is not a BERT-like encoder; set text.frozen_layers to 0.")
-            self.network.requires_grad_(False)
-            self.network.encoder.layer[config.frozen_layers :].requires_grad_(True)
+            self.frozen = _with_layers(self.network.requires_grad_(False), slice(config.frozen_layers))
+            upper = _with_layers(self.network, slice(config.frozen_layers, None)).requires_grad_(True)
+        self.tuned = TunedLayers(upper)
+        spellings = [
+            space + form for word in config.filler.split() for form in (word, word.title()) for space in ("", " ")
+        ]
+        pieces = self.tokenizer(spellings or [""], add_special_tokens=False)["input_ids"]
+        self._filler = {ids[0] for ids in pieces if len(ids) == 1} - {self.tokenizer.unk_token_id}
 
-    def tunable(self) -> dict[str, nn.Parameter]:
+    def tuned_weights(self) -> dict[str, nn.Parameter]:
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
@@ -70,72 +111,46 @@ class TextEncoder(nn.Module):
         return self.tokenizer(prefixed, truncation=True, max_length=limit)["input_ids"]
 
     @torch.no_grad()
-    def lower(self, tokens: Sequence[list[int]]) -> list[Tensor]:
-        """What the tunable part reads of each text: the frozen layers' states, or with none the tokens."""
-        if not self.config.frozen_layers:
-            return [torch.tensor(ids) for ids in tokens]
-        states: dict[int, Tensor] = {}
-        for batch in like_length_batches([len(ids) for ids in tokens], BATCH_TOKENS):
-            ids, mask = self._pad([torch.tensor(tokens[index]) for index in batch])
-            hidden = self._run(slice(self.config.frozen_layers), self.network.embeddings(input_ids=ids), mask)
-            hidden = hidden.half().cpu()
+    def frozen_states(self, tokens: Sequence[list[int]]) -> list[Tensor]:
+        """What the tuned layers read of each text: the frozen layers' output, or with no frozen layers the tokens."""
+        states = [torch.tensor(ids) for ids in tokens]
+        for batch in batches_by_length(list(map(len, tokens)), BATCH_TOKENS) if self.config.frozen_layers else ():
+            ids, mask = _padded([states[index] for index in batch], self.device)
+            hidden = self.frozen(input_ids=ids, attention_mask=mask).last_hidden_state.half().cpu()
             for row, index in enumerate(batch):
-                states[index] = hidden[row, self.kept(tokens[index])]
-        return [states[index] for index in range(len(tokens))]
+                states[index] = hidden[row, self._kept_positions(tokens[index])]
+        return states
 
-    def kept(self, ids: list[int]) -> list[int]:
-        """The positions that go on above the frozen layers."""
-        keep_all = len(ids) <= _SHORT or not self.config.drop_filler
-        return [position for position, token in enumerate(ids) if keep_all or token not in self._filler]
+    def _kept_positions(self, ids: list[int]) -> list[int]:
+        keep_all = len(ids) <= self.config.short_text_tokens or not self.config.drop_filler
+        kept = [position for position, token in enumerate(ids) if keep_all or token not in self._filler]
+        return kept or [0]
 
-    def last_layer(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """From `lower`'s states: each token's last state, and a mask that leaves the padding out."""
-        padded, mask = self._pad(states)
-        if self.config.frozen_layers:
-            return self._run(slice(self.config.frozen_layers, None), padded.float(), mask), mask
-        return self.network(input_ids=padded, attention_mask=mask.long()).last_hidden_state, mask
-
-    def forward(self, states: Sequence[Tensor]) -> Tensor:
-        hidden, mask = self.last_layer(states)
-        return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-    def start(self, texts: Sequence[str], beside: int = 0) -> Callable[[], Tensor]:
-        """Starts on the texts in the lanes. The result waits for their vectors; an empty text's is zeros."""
+    def submit(self, texts: Sequence[str], other_tasks: int = 0) -> Callable[[], Tensor]:
+        """Start encoding in the worker pool. The result waits for the vectors; an empty text's is zeros."""
         rows = [row for row, text in enumerate(texts) if text]
         tokens = self.tokenize([texts[row] for row in rows])
-        batches = list(like_length_batches([len(ids) for ids in tokens], BATCH_TOKENS))
-        futures = worker_pool.start(
-            [partial(self._vectors, [tokens[index] for index in batch]) for batch in batches], beside
-        )
+        batches = list(batches_by_length(list(map(len, tokens)), BATCH_TOKENS))
+        tasks = [partial(self._vectors, [tokens[index] for index in batch]) for batch in batches]
+        futures = worker_pool.submit(tasks, other_tasks)
 
-        def finish() -> Tensor:
+        def result() -> Tensor:
             vectors = torch.zeros(len(texts), self.width)
             for batch, future in zip(batches, futures, strict=True):
                 vectors[[rows[index] for index in batch]] = future.result()
             return vectors
 
-        return finish
+        return result
 
     @torch.no_grad()
     def token_states(self, texts: Sequence[str]) -> list[Tensor]:
         """The last layer for each text, without pooling."""
-        states = self.lower(self.tokenize(texts))
-        for batch in like_length_batches([len(state) for state in states], BATCH_TOKENS):
-            for index, hidden, mask in zip(batch, *self.last_layer([states[index] for index in batch]), strict=True):
-                states[index] = hidden[mask].half().cpu()
+        states = self.frozen_states(self.tokenize(texts))
+        for batch in batches_by_length(list(map(len, states)), BATCH_TOKENS):
+            for index, hidden, mask in zip(batch, *self.tuned.token_states([states[k] for k in batch]), strict=True):
+                states[index] = hidden[mask.bool()].half().cpu()
         return states
 
     @torch.no_grad()
     def _vectors(self, tokens: Sequence[list[int]]) -> Tensor:
-        return self(self.lower(tokens)).cpu()
-
-    def _pad(self, rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        padded = pad_sequence(list(rows), batch_first=True)
-        mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        return padded.to(self.device), mask.to(self.device)
-
-    def _run(self, layers: slice, hidden: Tensor, mask: Tensor) -> Tensor:
-        """Through some of the layers, by a view of the encoder that has no others."""
-        part = copy.copy(self.network.encoder)
-        part._modules = {**part._modules, "layer": part.layer[layers]}
-        return part(hidden, attention_mask=torch.where(mask, 0.0, -1e4)[:, None, None, :])[0]
+        return self.tuned(self.frozen_states(tokens)).cpu()

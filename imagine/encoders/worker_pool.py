@@ -1,4 +1,4 @@
-"""One worker for each core. Encoders that run side by side, a core each, beat encoders that take turns on all cores."""
+"""One worker thread for each core. Encoders are faster side by side, on a core each, than in turn on all cores."""
 
 import os
 import sys
@@ -12,34 +12,33 @@ import torch
 T = TypeVar("T")
 
 _CORES = torch.get_num_threads()
-_FEW = max(_CORES, 2)
 _NICENESS = 5
 
 
-def _give_way() -> None:
-    """To the threads that save annotators' answers. Only on Linux has a thread a priority of its own."""
+def _lower_priority() -> None:
+    """So that the threads that save annotators' answers go first. Only Linux has priorities for single threads."""
     if sys.platform == "linux":
         os.nice(_NICENESS)
 
 
 @cache
-def _workers(bulk: bool) -> ThreadPoolExecutor:
-    """Two sets, so that one book does not queue behind a table."""
-    return ThreadPoolExecutor(_CORES, "bulk" if bulk else "quick", _give_way)
+def _pool(bulk: bool) -> ThreadPoolExecutor:
+    """There are two pools, so that one book does not wait behind a table."""
+    return ThreadPoolExecutor(_CORES, "bulk" if bulk else "quick", _lower_priority)
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_workers.cache_clear)  # threads do not outlive a fork
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not outlive a fork
 
 
-def start(tasks: Sequence[Callable[[], T]], beside: int = 0) -> list[Future[T]]:
-    """Fewer tasks than cores share the spare ones, with the `beside` tasks that the caller is about to start."""
+def submit(tasks: Sequence[Callable[[], T]], other_tasks: int = 0) -> list[Future[T]]:
+    """The cores are divided among `tasks` and the `other_tasks` that the caller is about to submit."""
 
     def run(task: Callable[[], T]) -> T:
-        threads = max(_CORES // (len(tasks) + beside), 1)
+        threads = max(_CORES // (len(tasks) + other_tasks), 1)
         if torch.get_num_threads() != threads:
-            torch.set_num_threads(threads)  # for this worker, not for threads that are already running
+            torch.set_num_threads(threads)  # affects this worker only
         return task()
 
-    workers = _workers(max(len(tasks), beside) > _FEW)
-    return [workers.submit(run, task) for task in tasks]
+    pool = _pool(bulk=max(len(tasks), other_tasks) > max(_CORES, 2))
+    return [pool.submit(run, task) for task in tasks]

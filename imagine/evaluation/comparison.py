@@ -2,43 +2,33 @@
 
 from typing import Any
 
-import numpy as np
-
-from imagine.evaluation.metrics import f1, percent, ratio
-
-_RESAMPLES = 2000
+from imagine.evaluation.metrics import bootstrapped_f1, f1, headline_nodes, interval, label_matrices, percent
+from imagine.inference.batch_output import BatchOutput
+from imagine.taxonomies.taxonomy import Labels
 
 
-def _resampled_f1(true: np.ndarray, *answers: np.ndarray) -> np.ndarray:
-    """`[answers, resamples]`: the micro-F1 of each on the same draws of books."""
-    counts = np.stack([part for said in answers for part in (2 * (true & said).sum(1), true.sum(1) + said.sum(1))], 1)
-    kinds, times = np.unique(counts, axis=0, return_counts=True)  # books with the same counts are interchangeable
-    sums = np.random.default_rng(0).multinomial(len(true), times / len(true), _RESAMPLES) @ kinds
-    return ratio(sums[:, ::2], sums[:, 1::2]).T
-
-
-def _bounds(values: np.ndarray) -> list[float]:
-    return [percent(bound) for bound in np.percentile(values, [2.5, 97.5])]
-
-
-def interval(true: np.ndarray, said: np.ndarray) -> list[float]:
-    """The 95% interval of one model's micro-F1."""
-    return _bounds(_resampled_f1(true, said)[0])
-
-
-def compare(true: np.ndarray, first: np.ndarray, second: np.ndarray, names: list[tuple[str, str]]) -> dict[str, Any]:
-    """From `[books, labels]` matrices. The gain is the second's micro-F1 less the first's, in points."""
-    before, after = _resampled_f1(true, first, second)
-    each = zip(names, true.sum(0).tolist(), f1(true, first, 0), f1(true, second, 0), strict=True)
+def compare(labels: Labels, first: BatchOutput, second: BatchOutput) -> dict[str, Any]:
+    """Both outputs are in the taxonomy of `labels`. The gain is the second's micro-F1 less the first's, in points."""
+    (true, before), (_, after), tree = label_matrices(first, labels), label_matrices(second, labels), first.tree
+    resampled = bootstrapped_f1(true, before, after)
+    nodes = tree.nodes[headline_nodes(first.taxonomy)]
     return {
         "books": len(true),
-        "first": percent(f1(true, first)),
-        "second": percent(f1(true, second)),
-        "gain": percent(f1(true, second) - f1(true, first)),
-        "interval": _bounds(after - before),
+        "first": percent(f1(true, before)),
+        "second": percent(f1(true, after)),
+        "gain": percent(f1(true, after) - f1(true, before)),
+        "interval": interval(resampled[1] - resampled[0]),
         "per_genre": [
-            {"category": category, "genre": genre, "books": books, "first": percent(a), "second": percent(b)}
-            for (category, genre), books, a, b in each
+            {
+                "category": node.ids[0],
+                "genre": tree.column_names[node.column],
+                "books": books,
+                "first": percent(a),
+                "second": percent(b),
+            }
+            for node, books, a, b in zip(
+                nodes, true.sum(0).tolist(), f1(true, before, 0), f1(true, after, 0), strict=True
+            )
             if books
         ],
     }

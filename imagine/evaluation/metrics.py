@@ -1,35 +1,20 @@
-"""The paper's metrics (IV-B), in percent. A label is a (category, genre) pair, so a wrong category costs every genre."""
+"""The paper's metrics (IV-B), in percent. A label is a node of the tree, so a wrong category costs every genre."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from imagine.books.book import Book
 from imagine.inference.batch_output import BatchOutput
+from imagine.inference.prediction import subject_nodes
 from imagine.model.branches import BRANCHES
-from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Labels, Taxonomy
 
 MIN_SUPPORT = 10  # true books that a label needs to count in the headline macro-F1
 CALIBRATION_FLOOR = 0.1
-
-
-@dataclass(frozen=True)
-class Truth:
-    category: np.ndarray
-    genres: np.ndarray  # [books, genres]
-
-    @classmethod
-    def of(cls, books: Sequence[Book], taxonomy: Taxonomy) -> "Truth":
-        category, genres = np.zeros(len(books), int), np.zeros((len(books), len(taxonomy.genres)), bool)
-        for row, book in enumerate(books):
-            category[row], columns = taxonomy.locate(book.category, book.genres)
-            genres[row, columns] = True
-        return cls(category, genres)
-
-    def take(self, rows: np.ndarray | list[int]) -> "Truth":
-        return Truth(self.category[rows], self.genres[rows])
+MIN_SCORES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_RESAMPLES = 2000
 
 
 def ratio(top: Any, bottom: Any) -> np.ndarray:
@@ -41,137 +26,144 @@ def percent(share: Any) -> float:
     return round(100 * float(share), 2)
 
 
-def pairs(category: np.ndarray, genres: np.ndarray, taxonomy: Taxonomy) -> np.ndarray:
-    """`[books, labels]`, over the (category, genre) pairs that the taxonomy has."""
-    grid = np.eye(len(taxonomy.categories), dtype=bool)[category][:, :, None] * genres[:, None]
-    return grid[:, np.array(taxonomy.allowed)]
+def headline_nodes(taxonomy: Taxonomy) -> slice:
+    """The nodes that `micro_f1` and `macro_f1` count: the genres, or in a taxonomy without categories every node."""
+    return taxonomy.tree.genres if taxonomy.has_categories else taxonomy.tree.below_categories
 
 
-def label_names(taxonomy: Taxonomy) -> list[tuple[str, str]]:
-    return [(category, genre.name) for category in taxonomy.category_ids for genre in taxonomy.genres_of(category)]
+def label_matrices(output: BatchOutput, labels: Labels, nodes: slice | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The true and the predicted labels among `nodes`, by default the headline ones. An unlabelled level counts for nothing."""
+    nodes = nodes or headline_nodes(output.taxonomy)
+    return labels.true[:, nodes], (output.predicted & labels.known)[:, nodes]
 
 
-def label_matrices(outputs: BatchOutput, truth: Truth) -> tuple[np.ndarray, np.ndarray]:
-    """The true and the predicted labels. A book with nothing to read has no predicted one."""
-    said = outputs.routed(outputs.chosen) & ~outputs.empty[:, None]
-    return pairs(truth.category, truth.genres, outputs.taxonomy), pairs(outputs.category, said, outputs.taxonomy)
+def f1(true: np.ndarray, predicted: np.ndarray, axis: int | None = None) -> np.ndarray:
+    return ratio(2 * (true & predicted).sum(axis), true.sum(axis) + predicted.sum(axis))
 
 
-def f1(true: np.ndarray, said: np.ndarray, axis: int | None = None) -> np.ndarray:
-    return ratio(2 * (true & said).sum(axis), true.sum(axis) + said.sum(axis))
-
-
-def balanced_accuracy(true: np.ndarray, said: np.ndarray, axis: int | None = None) -> np.ndarray:
+def balanced_accuracy(true: np.ndarray, predicted: np.ndarray, axis: int | None = None) -> np.ndarray:
     """The mean recall of the classes, yes and no, that occur."""
     yes, no = true.sum(axis), (~true).sum(axis)
-    recalls = ratio((true & said).sum(axis), yes) + ratio((~true & ~said).sum(axis), no)
+    recalls = ratio((true & predicted).sum(axis), yes) + ratio((~true & ~predicted).sum(axis), no)
     return ratio(recalls, np.sign(yes) + np.sign(no))
 
 
-def multilabel(true: np.ndarray, said: np.ndarray) -> dict[str, float]:
+def bootstrapped_f1(true: np.ndarray, *answers: np.ndarray) -> np.ndarray:
+    """`[answers, resamples]`: the micro-F1 of each on the same draws of books."""
+    counts = np.stack([part for own in answers for part in (2 * (true & own).sum(1), true.sum(1) + own.sum(1))], 1)
+    kinds, times = np.unique(counts, axis=0, return_counts=True)  # books with the same counts are interchangeable
+    sums = np.random.default_rng(0).multinomial(len(true), times / len(true), _RESAMPLES) @ kinds
+    return ratio(sums[:, ::2], sums[:, 1::2]).T
+
+
+def interval(resampled: np.ndarray) -> list[float]:
+    """The middle 95%."""
+    return [percent(bound) for bound in np.percentile(resampled, [2.5, 97.5])]
+
+
+def multilabel(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """F1 and balanced accuracy, averaged four ways, and the Hamming loss. Macro is over the labels that occur."""
     support, figures = true.sum(0), dict[str, float]()
     for name, measure in (("f1", f1), ("balanced_accuracy", balanced_accuracy)):
-        each = measure(true, said, 0)
+        each = measure(true, predicted, 0)
         figures |= {
-            f"micro_{name}": percent(measure(true, said)),
+            f"micro_{name}": percent(measure(true, predicted)),
             f"macro_{name}": percent(each[support > 0].mean()),
             f"weighted_{name}": percent(np.average(each, weights=support)),
-            f"samples_{name}": percent(measure(true, said, 1).mean()),
+            f"samples_{name}": percent(measure(true, predicted, 1).mean()),
         }
-    return figures | {"hamming_loss": round(float((true != said).mean()), 4)}
+    return figures | {"hamming_loss": round(float((true != predicted).mean()), 4)}
 
 
-def book_f1(outputs: BatchOutput, truth: Truth) -> np.ndarray:
+def book_f1(output: BatchOutput, labels: Labels) -> np.ndarray:
     """`[books, 3]`: each branch's F1 on each book."""
-    return f1(truth.genres[:, None], outputs.chosen, 2) * (outputs.category == truth.category)[:, None]
+    nodes = headline_nodes(output.taxonomy)
+    return f1(labels.true[:, None, nodes], (output.chosen & labels.known[:, None])[..., nodes], 2)
 
 
-def reliability(outputs: BatchOutput, truth: Truth) -> list[dict[str, float]]:
-    """For each tenth of the scores over the floor: how many, their mean, and how often the genre held."""
-    scores = outputs.routed(outputs.scores)
-    held = truth.genres & (outputs.category == truth.category)[:, None]
-    counted = scores > CALIBRATION_FLOOR
-    scores, held = scores[counted], held[counted]
-    tenth = np.minimum((scores * 10).astype(int), 9)
-    return [
-        {
-            "scores": int((tenth == k).sum()),
-            "mean_score": round(float(scores[tenth == k].mean()), 4),
-            "held": round(float(held[tenth == k].mean()), 4),
-        }
-        for k in np.unique(tenth)
-    ]
+def score_tenths(output: BatchOutput, labels: Labels) -> np.ndarray:
+    """`[books, nodes]`: the tenth, 0 to 9, that each genre's and sub-genre's score is in, or -1 for one that is not counted."""
+    counted = (output.path_scores > CALIBRATION_FLOOR) & labels.known & (output.tree.level > 0)
+    return np.where(counted & ~output.inputs.failed[:, None], np.minimum((output.path_scores * 10).astype(int), 9), -1)
 
 
-def headline(outputs: BatchOutput, truth: Truth) -> dict[str, Any]:
-    true, said = label_matrices(outputs, truth)
-    supported = true.sum(0) >= MIN_SUPPORT
+def reliability(output: BatchOutput, labels: Labels) -> pd.DataFrame:
+    """For each tenth of the scores over the floor: how many, their mean, and how often the label was true."""
+    counted = (tenths := score_tenths(output, labels)) >= 0
+    cells = pd.DataFrame({"score": output.path_scores[counted].astype(float), "true": labels.true[counted]})
+    by_tenth = cells.groupby(tenths[counted])
+    return by_tenth.agg(scores=("score", "size"), mean_score=("score", "mean"), held=("true", "mean")).round(4)
+
+
+def coverage(output: BatchOutput, labels: Labels, min_score: float) -> dict[str, Any]:
+    """With this minimum score: how many subjects are right, and how many books get a subject, and a sub-genre."""
+    subjects = subject_nodes(output, min_score)
+    judged = subjects & labels.known
     return {
-        "books": len(outputs),
-        "level1": percent(((outputs.category == truth.category) & ~outputs.empty).mean()),
-        "micro_f1": percent(f1(true, said)),
-        "macro_f1": percent(f1(true, said, 0)[supported].mean()) if supported.any() else None,
+        "min_score": min_score,
+        "precision": percent(labels.true[judged].mean()) if judged.any() else None,
+        "with_subject": percent(subjects.any(1).mean()),
+        "with_subgenre": percent(subjects[:, output.tree.level > 1].any(1).mean()),
     }
 
 
-def gate_worth(outputs: BatchOutput, truth: Truth) -> dict[str, float]:
+def f1_figures(true: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    supported, hits = true.sum(0) >= MIN_SUPPORT, (true & predicted).sum()
+    return {
+        "micro_f1": percent(f1(true, predicted)),
+        "macro_f1": percent(f1(true, predicted, 0)[supported].mean()) if supported.any() else None,
+        "precision": percent(ratio(hits, predicted.sum())),
+        "recall": percent(ratio(hits, true.sum())),
+        "interval": interval(bootstrapped_f1(true, predicted)[0]),
+    }
+
+
+def headline(output: BatchOutput, labels: Labels) -> dict[str, Any]:
+    """`subgenres` is there if the books are labelled below their genres."""
+    right = (output.category == labels.category) & ~output.inputs.failed
+    figures = {"books": len(output), "level1": percent(right.mean()), **f1_figures(*label_matrices(output, labels))}
+    true, predicted = label_matrices(output, labels, slice(output.tree.genres.stop, None))
+    return figures | ({"subgenres": f1_figures(true, predicted)} if true.any() else {})
+
+
+def f1_by_routing(output: BatchOutput, labels: Labels) -> dict[str, float]:
     """Micro-F1 with the gate, with each branch fixed, and with each book's best branch in hindsight."""
-    best = np.where(outputs.allowed, book_f1(outputs, truth), -1).argmax(1)
-    routings = (
-        {"gate": outputs}
-        | {name: outputs.forced(name) for name in BRANCHES}
-        | {"hindsight": replace(outputs, route=best)}
-    )
-    return {name: percent(f1(*label_matrices(routed, truth))) for name, routed in routings.items()}
+    best = replace(output, route=np.where(output.allowed, book_f1(output, labels), -1).argmax(1))
+    routings = {"gate": output, **{name: output.forced(name) for name in BRANCHES}, "hindsight": best}
+    return {name: percent(f1(*label_matrices(routed, labels))) for name, routed in routings.items()}
 
 
-def single_label(outputs: BatchOutput, truth: Truth) -> dict[str, float]:
+def single_label(output: BatchOutput, labels: Labels) -> dict[str, float]:
     from sklearn.metrics import matthews_corrcoef
 
-    true = pairs(truth.category, truth.genres, outputs.taxonomy).argmax(1)
-    order = np.argsort(-pairs(outputs.category, outputs.routed(outputs.scores), outputs.taxonomy), 1)
+    genres = output.tree.genres
+    true, order = labels.true[:, genres].argmax(1), np.argsort(-output.path_scores[:, genres], 1)
     tops = {f"top{k}": percent((order[:, :k] == true[:, None]).any(1).mean()) for k in (1, 3)}
     return tops | {"mcc": percent(matthews_corrcoef(true, order[:, 0]))}
 
 
-def summary(outputs: BatchOutput, truth: Truth) -> dict[str, Any]:
+def summary(output: BatchOutput, labels: Labels) -> dict[str, Any]:
     """Every figure that `imagine evaluate` reports."""
-    taxonomy, (true, said) = outputs.taxonomy, label_matrices(outputs, truth)
-    one_hot, bins = np.eye(len(taxonomy.categories), dtype=bool), reliability(outputs, truth)
-    owner = np.array([taxonomy.category_ids.index(category) for category, _ in label_names(taxonomy)])
-    both, known = outputs.has_cover & outputs.has_text, outputs.known[:, 0]
+    taxonomy, inputs, bins = output.taxonomy, output.inputs, reliability(output, labels)
+    (true, predicted), owner = label_matrices(output, labels), output.tree.category[headline_nodes(taxonomy)]
+    level1_f1 = f1(*label_matrices(output, labels, output.tree.categories), axis=0)
+    both, known = inputs.has_cover & inputs.has_text, inputs.known_author
     subsets = {"cover_and_text": both, "known_author": known, "unknown_author": ~known}
-    return (
-        headline(outputs, truth)
-        | (single_label(outputs, truth) if taxonomy.max_genres == 1 else {})
-        | {
-            "level1_f1": dict(
-                zip(
-                    taxonomy.category_ids,
-                    map(percent, f1(one_hot[truth.category], one_hot[outputs.category], 0)),
-                    strict=True,
-                )
-            ),
-            "calibration_error": round(
-                float(
-                    ratio(
-                        sum(b["scores"] * abs(b["mean_score"] - b["held"]) for b in bins),
-                        sum(b["scores"] for b in bins),
-                    )
-                ),
-                4,
-            ),
-            "level2": {"all": multilabel(true, said)}
-            | {
-                category: multilabel(true[rows][:, owner == index], said[rows][:, owner == index])
-                for index, category in enumerate(taxonomy.category_ids)
-                if category and (rows := truth.category == index).any()
-            },
-            "subsets": {
-                name: headline(outputs.take(rows), truth.take(rows)) for name, rows in subsets.items() if rows.any()
-            },
-            "routes": dict(zip(BRANCHES, np.bincount(outputs.route, minlength=3).tolist(), strict=True)),
-            "gate": gate_worth(outputs.take(both), truth.take(both)) if both.any() else {},
-        }
-    )
+    by_category = {
+        category: multilabel(true[rows][:, owner == index], predicted[rows][:, owner == index])
+        for index, category in enumerate(taxonomy.category_ids)
+        if category and (rows := labels.category == index).any()
+    }
+    return {
+        **headline(output, labels),
+        **(single_label(output, labels) if taxonomy.max_genres == 1 else {}),
+        "level1_f1": dict(zip(taxonomy.category_ids, map(percent, level1_f1), strict=True)),
+        "calibration_error": round(
+            float(ratio(bins.scores @ (bins.mean_score - bins.held).abs(), bins.scores.sum())), 4
+        ),
+        "level2": {"all": multilabel(true, predicted), **by_category},
+        "coverage": [coverage(output, labels, min_score) for min_score in MIN_SCORES],
+        "subsets": {name: headline(output[rows], labels[rows]) for name, rows in subsets.items() if rows.any()},
+        "routes": dict(zip(BRANCHES, np.bincount(output.route, minlength=3).tolist(), strict=True)),
+        "gate": f1_by_routing(output[both], labels[both]) if both.any() else {},
+    }

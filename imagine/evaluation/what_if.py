@@ -10,13 +10,13 @@ from PIL import Image, ImageFilter, ImageStat
 
 from imagine.books.book import Book, plain_text
 from imagine.books.images import encode_image, open_cover
-from imagine.evaluation.metrics import Truth, headline
-from imagine.features.inputs import Encoded
+from imagine.evaluation.metrics import f1, label_matrices, percent
+from imagine.features.encoders import EncodedBooks
 from imagine.inference.batch_output import BatchOutput
 from imagine.inference.gated_model import GatedModel
 from imagine.model.branches import BRANCHES
 from imagine.progress import track
-from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.taxonomies.taxonomy import Labels, Taxonomy
 
 DEGREES = (0, 0.25, 0.5, 0.75, 1)
 COVER_GRID = (3, 4)  # columns, rows
@@ -51,23 +51,25 @@ class Change:
 
 def damage_curves(model: GatedModel, books: Sequence[Book], taxonomy: Taxonomy) -> list[dict[str, Any]]:
     """Micro-F1 and the routes as covers blur and blurbs are cut. Every book needs a cover and a blurb."""
-    truth, whole, rows = Truth.of(books, taxonomy), model.encode(books), []
+    labels, whole, rows = Labels.of(books, taxonomy), model.encode(books), []
     steps = list(product(("cover", "blurb"), DEGREES))
     for damaged, degree in track(steps, "Damaging books", len(steps)):
         if damaged == "cover":
             encoded = model.encode([Change(blur=degree).apply(book) for book in books]) if degree else whole
         else:
             encoded = _with_text(model, whole, [Change(cut=degree).apply(book) for book in books])
-        outputs = model.read_encoded(encoded).in_taxonomy(taxonomy)
-        scores = {name or "gate": headline(outputs.forced(name), truth)["micro_f1"] for name in (None, *BRANCHES)}
+        output = model.score_encoded(encoded).in_taxonomy(taxonomy)
+        scores = {
+            name or "gate": percent(f1(*label_matrices(output.forced(name), labels))) for name in (None, *BRANCHES)
+        }
         routes = {
-            f"to_{name}": round(100 * float((outputs.route == index).mean()), 1) for index, name in enumerate(BRANCHES)
+            f"to_{name}": round(100 * float((output.route == index).mean()), 1) for index, name in enumerate(BRANCHES)
         }
         rows.append({"damaged": damaged, "degree": degree, "books": len(books), **scores, **routes})
     return rows
 
 
-def _with_text(model: GatedModel, encoded: Encoded, books: Sequence[Book]) -> Encoded:
+def _with_text(model: GatedModel, encoded: EncodedBooks, books: Sequence[Book]) -> EncodedBooks:
     """Other texts beside the same covers, which are not encoded again."""
     return replace(encoded, books=books, text=model.encode([replace(book, cover=None) for book in books]).text)
 
@@ -75,21 +77,21 @@ def _with_text(model: GatedModel, encoded: Encoded, books: Sequence[Book]) -> En
 def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], list[float]]:
     """How far the answer's mean score falls without each run of the blurb's words, and each cell of the cover."""
     whole = model.encode([book])
-    base = model.read_encoded(whole)
-    route, named = base.route[0], base.chosen[0, base.route[0]]
+    base = model.score_encoded(whole)
+    route, named = base.route[0], base.routed(base.chosen)[0] & (base.tree.level > 0)
 
-    def support(outputs: BatchOutput) -> np.ndarray:
-        return outputs.scores[:, route][:, named].mean(1) * outputs.category_scores[:, base.category[0]]
+    def mean_score(output: BatchOutput) -> np.ndarray:
+        return output.scores[:, route][:, named].mean(1) * output.category_scores[:, base.category[0]]
 
     words = plain_text(book.blurb).split()
-    read = min(len(words), model.bundle.manifest.config.text.max_tokens)
+    read = min(len(words), model.manifest.config.text.max_tokens)
     spans = list(pairwise(np.linspace(0, read, min(read, _SPANS) + 1).astype(int)))
     shortened = [replace(book, blurb=" ".join(words[:start] + words[end:])) for start, end in spans]
-    falls = support(base) - support(model.read_encoded(_with_text(model, whole.take([0] * len(spans)), shortened)))
+    falls = mean_score(base) - mean_score(model.score_encoded(_with_text(model, whole[[0] * len(spans)], shortened)))
     runs = [(" ".join(words[start:end]), float(fall)) for (start, end), fall in zip(spans, falls, strict=True)] + [
         (" ".join(words[read:]), 0.0)
     ]
-    if not book.cover or not base.has_cover[0]:
+    if not book.cover or not base.inputs.has_cover[0]:
         return runs, []
     image, (columns, rows), covered = open_cover(book.cover), COVER_GRID, []
     for row, column in product(range(rows), range(columns)):
@@ -102,5 +104,5 @@ def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], 
         )
         patched.paste(tuple(map(round, ImageStat.Stat(image).mean)), box)
         covered.append(Book(cover=encode_image(patched, "PNG")))
-    seen = replace(model.encode(covered), books=[book] * len(covered), text=whole.text.expand(len(covered), -1))
-    return runs, (support(base) - support(model.read_encoded(seen))).tolist()
+    hidden = replace(model.encode(covered), books=[book] * len(covered), text=whole.text.expand(len(covered), -1))
+    return runs, (mean_score(base) - mean_score(model.score_encoded(hidden))).tolist()

@@ -1,24 +1,27 @@
-"""The encoders, and what they make of many books, with or without the feature cache."""
+"""Running the encoders on many books, with or without the feature cache."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache as once
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from PIL import Image
 from safetensors.torch import load, save
 from torch import Tensor
 
-from imagine.books.book import Cover
+from imagine.books.book import Book, Cover
 from imagine.config import Config
 from imagine.encoders.cover import CoverEncoder
-from imagine.encoders.ocr import CoverReader
+from imagine.encoders.ocr import Ocr
+from imagine.encoders.precision import mixed_precision
 from imagine.encoders.text import TextEncoder
 from imagine.features.cache import FeatureCache
-from imagine.features.extraction import halves, look_at
+from imagine.features.extraction import CoverExtractor, decode_fp16, encode_fp16, extract
 
-cover_encoder, cover_reader = once(CoverEncoder), once(CoverReader)  # frozen, so all model versions share them
+# These are frozen, so all model versions share them.
+shared_cover_encoder, shared_ocr = functools.cache(CoverEncoder), functools.cache(Ocr)
+_GPU_BATCH = 32
 
 
 @dataclass
@@ -28,14 +31,33 @@ class CoverFeatures:
     problem: str = ""  # why a cover that was given could not be used
 
 
+@dataclass
+class EncodedBooks:
+    """The encoders' outputs for some books. Nothing here depends on label statistics."""
+
+    books: Sequence[Book]
+    covers: Sequence[CoverFeatures]
+    text: Tensor
+    cover_text: Tensor
+
+    def __getitem__(self, rows: list[int]) -> "EncodedBooks":
+        books, covers = [self.books[row] for row in rows], [self.covers[row] for row in rows]
+        return EncodedBooks(books, covers, self.text[rows], self.cover_text[rows])
+
+
+def title_of(book: Book) -> str:
+    """The book's text without its blurb."""
+    return replace(book, blurb="").text
+
+
 class Encoders:
-    """Each loads on first use, so that text alone never waits for the cover encoder and the OCR."""
+    """Each encoder loads on first use, so that text alone never waits for the cover encoder and the OCR."""
 
     def __init__(self, config: Config, text_identity: str = "") -> None:
         self.config = config
-        self.text_identity = text_identity  # names the tuned weights in the cache
+        self.text_identity = text_identity  # a digest of the fine-tuned weights, or "" for the pretrained ones
 
-    @cached_property
+    @functools.cached_property
     def text(self) -> TextEncoder:
         return TextEncoder(self.config.text)
 
@@ -45,11 +67,39 @@ class Encoders:
 
     @property
     def cover(self) -> CoverEncoder:
-        return cover_encoder(self.config.cover)
+        return shared_cover_encoder(self.config.cover)
 
     @property
-    def reader(self) -> CoverReader:
-        return cover_reader(self.config.ocr)
+    def ocr(self) -> Ocr:
+        return shared_ocr(self.config.ocr)
+
+    def encode(
+        self, books: Sequence[Book], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
+    ) -> EncodedBooks:
+        """Encode covers and texts; without a cache, in parallel for lower latency. `known` has vectors of some texts."""
+        pictures, submitted = [book.cover for book in books], []
+
+        def submit(texts: list[str]) -> None:
+            if not cache:
+                submitted.append((texts, self.text.submit(texts, other_tasks=2 * sum(map(bool, pictures)))))
+
+        submit(texts := [book.text for book in books])
+        covers = self.covers(pictures, cache, submit)
+        done = {text: vector for some, result in submitted for text, vector in zip(some, result(), strict=True)}
+        vectors = self.text_vectors(texts + [cover.text for cover in covers], cache, known or done)
+        return EncodedBooks(books, covers, vectors[: len(books)], vectors[len(books) :])
+
+    def vector_extractor(self, compute: Callable[[list[Image.Image]], Tensor], name: str = "") -> CoverExtractor:
+        """On a CPU, covers go one by one, so that a book gets the same answer alone and in a table."""
+        return CoverExtractor(
+            self.cover.config.model_dump_json() + name,
+            lambda images: encode_fp16(compute(images)),
+            _GPU_BATCH if self.cover.device.type == "cuda" else 1,
+        )
+
+    def ocr_extractor(self) -> CoverExtractor:
+        ocr = self.ocr
+        return CoverExtractor(ocr.config.model_dump_json(), lambda images: [ocr.text(i).encode() for i in images])
 
     def covers(
         self,
@@ -58,40 +108,39 @@ class Encoders:
         on_text: Callable[[list[str]], object] = lambda _: None,
     ) -> list[CoverFeatures]:
         """`on_text` gets the covers' texts as soon as they are read."""
-
-        def tell(blobs: list[bytes]) -> None:
-            on_text([blob.decode() for blob in blobs])
-
-        looks = [self.cover.look(), self.reader.look()._replace(then=tell)] if any(covers) else []
+        if not any(covers):
+            return [CoverFeatures() for _ in covers]
+        ocr = self.ocr_extractor()._replace(on_done=lambda blobs: on_text([blob.decode() for blob in blobs]))
         return [
-            CoverFeatures(problem=seen)
-            if isinstance(seen, str)
-            else CoverFeatures(halves(seen[0]).float(), seen[1].decode())
-            for seen in look_at(covers, looks, cache)
+            CoverFeatures(problem=found)
+            if isinstance(found, str)
+            else CoverFeatures(decode_fp16(found[0]).float(), found[1].decode())
+            for found in extract(covers, [self.vector_extractor(self.cover.encode), ocr], cache)
         ]
 
-    def lower_states(self, texts: Sequence[str], cache: FeatureCache) -> list[Tensor]:
+    def frozen_states(self, texts: Sequence[str], cache: FeatureCache) -> list[Tensor]:
+        """The input of fine-tuning: the output of the text encoder's frozen layers."""
+
         def compute(batch: list[str]) -> list[bytes]:
-            return [save({"state": state}) for state in self.text.lower(self.text.tokenize(batch))]
+            with mixed_precision(self.text.device):
+                return [save({"state": state}) for state in self.text.frozen_states(self.text.tokenize(batch))]
 
-        return [
-            load(blob)["state"]
-            for blob in cache.map("Reading texts", self.text.config.model_dump_json(), texts, compute)
-        ]
+        blobs = cache.map("Reading texts", f"frozen states {self.text.config.model_dump_json()}", texts, compute)
+        return [load(blob)["state"] for blob in blobs]
 
     def text_vectors(
         self, texts: Sequence[str], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
     ) -> Tensor:
-        """A vector for each text, unless it is `known` already; zeros for an empty one."""
+        """A vector for each text, computed unless it is `known`; zeros for an empty text."""
         if known:
             missing = sorted(set(texts) - set(known))
             vectors = {**known, **dict(zip(missing, self.text_vectors(missing, cache), strict=True))}
             return torch.stack([vectors[text] for text in texts])
         if not cache:
-            return self.text.start(texts)()
+            return self.text.submit(texts)()
 
         def compute(batch: list[str]) -> list[bytes]:
-            return [vector.tobytes() for vector in self.text.start(batch)().numpy()]
+            return [vector.tobytes() for vector in self.text.submit(batch)().numpy()]
 
         blobs = cache.map("Encoding texts", self.text_cache_name, texts, compute)
         return torch.from_numpy(np.frombuffer(bytearray().join(blobs), np.float32)).view(-1, self.text.width)

@@ -1,4 +1,4 @@
-"""Several looks at many covers: each file is read once, and decoded only if the cache lacks something of it."""
+"""Running feature extractors on covers. Each file is read once, and decoded only if the cache lacks one of its features."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,18 +17,20 @@ from imagine.progress import track
 _CHUNK = 32
 
 
-class Look(NamedTuple):
-    identity: str  # names it in the cache
+class CoverExtractor(NamedTuple):
+    cache_name: str
     compute: Callable[[list[Image.Image]], list[bytes]]
     batch: int = 1
-    then: Callable[[list[bytes]], object] | None = None  # gets the blobs while earlier looks are still at work
+    on_done: Callable[[list[bytes]], object] | None = None  # called while the extractors before it may still be running
 
 
-Seen = list[bytes] | str  # what each look gave, or why the cover cannot be used ("" where there is none)
+Extracted = list[bytes] | str  # each extractor's result, or why the cover cannot be used ("" where there is none)
 
 
-def look_at(covers: Sequence[Cover | None], looks: Sequence[Look], cache: FeatureCache | None) -> list[Seen]:
-    seen: list[Seen] = [""] * len(covers)
+def extract(
+    covers: Sequence[Cover | None], extractors: Sequence[CoverExtractor], cache: FeatureCache | None
+) -> list[Extracted]:
+    results: list[Extracted] = [""] * len(covers)
     rows = [row for row, cover in enumerate(covers) if cover]
     starts = range(0, len(rows), _CHUNK)
     for start in track(starts, "Reading covers", len(starts)) if len(starts) > 1 else starts:
@@ -39,15 +41,18 @@ def look_at(covers: Sequence[Cover | None], looks: Sequence[Look], cache: Featur
                 keys[row] = digest(data)
                 files[keys[row]] = data
             except InputError as error:
-                seen[row] = str(error)
-        found = _look(files, looks, cache)
+                results[row] = str(error)
+        found = _extract_chunk(files, extractors, cache)
         for row, key in keys.items():
-            seen[row] = found[key]
-    return seen
+            results[row] = found[key]
+    return results
 
 
-def halves(blob: bytes) -> torch.Tensor:
-    """The float16 numbers that a look gave."""
+def encode_fp16(rows: torch.Tensor) -> list[bytes]:
+    return [row.tobytes() for row in rows.half().cpu().numpy()]
+
+
+def decode_fp16(blob: bytes) -> torch.Tensor:
     return torch.frombuffer(bytearray(blob), dtype=torch.float16)
 
 
@@ -58,28 +63,29 @@ def _decoded(data: bytes) -> Image.Image | str:
         return str(error)
 
 
-def _look(files: dict[str, bytes], looks: Sequence[Look], cache: FeatureCache | None) -> dict[str, Seen]:
-    known = [cache.get(look.identity, files) if cache else {} for look in looks]
+def _extract_chunk(
+    files: dict[str, bytes], extractors: Sequence[CoverExtractor], cache: FeatureCache | None
+) -> dict[str, Extracted]:
+    known = [cache.get(extractor.cache_name, files) if cache else {} for extractor in extractors]
     needed = [key for key in files if any(key not in blobs for blobs in known)]
-    decoding = zip(needed, worker_pool.start([partial(_decoded, files[key]) for key in needed]), strict=True)
-    images, problems = dict[str, Image.Image](), dict[str, Seen]()
-    for key, future in decoding:
+    images, problems = dict[str, Image.Image](), dict[str, Extracted]()
+    for key, future in zip(needed, worker_pool.submit([partial(_decoded, files[key]) for key in needed]), strict=True):
         if isinstance(decoded := future.result(), str):
             problems[key] = decoded
         else:
             images[key] = decoded
 
     jobs = []
-    for index, (look, blobs) in enumerate(zip(looks, known, strict=True)):
+    for index, (extractor, blobs) in enumerate(zip(extractors, known, strict=True)):
         missing = [key for key in images if key not in blobs]
-        jobs += [(index, missing[start : start + look.batch]) for start in range(0, len(missing), look.batch)]
-    futures = worker_pool.start([partial(looks[index].compute, [images[key] for key in keys]) for index, keys in jobs])
-    for index, look in reversed(list(enumerate(looks))):
+        jobs += [(index, missing[start : start + extractor.batch]) for start in range(0, len(missing), extractor.batch)]
+    futures = worker_pool.submit([partial(extractors[k].compute, [images[key] for key in keys]) for k, keys in jobs])
+    for index, extractor in reversed(list(enumerate(extractors))):
         for (owner, keys), result in zip(jobs, futures, strict=True):
             if owner == index:
                 known[index].update(zip(keys, result.result(), strict=True))
         if cache and images:
-            cache.put(look.identity, known[index])
-        if look.then:
-            look.then(list(known[index].values()))
+            cache.put(extractor.cache_name, known[index])
+        if extractor.on_done:
+            extractor.on_done(list(known[index].values()))
     return {key: problems.get(key) or [blobs[key] for blobs in known] for key in files}

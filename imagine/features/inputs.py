@@ -1,94 +1,125 @@
-"""Books as the network reads them: one block of numbers for each input, all zeros where it is missing."""
+"""Books as the network reads them. Each input has a `mask`; where that is False, all its other fields are zero."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from imagine.books.book import Book
-from imagine.features.cache import FeatureCache
-from imagine.features.encoders import CoverFeatures, Encoders
+from imagine.batch import Batch
+from imagine.config import Config
+from imagine.features.encoders import EncodedBooks
+from imagine.features.language import count_words, detect_language
 from imagine.features.names import NameTable, author_keys, cover_keys, publisher_keys
-from imagine.features.words import Lexicon
-
-COVER_BLOCKS = ("cover", "cover_text", "cover_authors")
-
-
-class Inputs(NamedTuple):
-    """A block's last column is above zero exactly when that input is there."""
-
-    cover: Tensor  # vector, 1
-    cover_text: Tensor  # vector, see `Lexicon.describe`, log of its words
-    cover_authors: Tensor  # see `NameTable.describe`
-    text: Tensor  # as `cover_text`
-    authors: Tensor
-    publisher: Tensor
-
-    def take(self, rows: Tensor | list[int] | slice) -> "Inputs":
-        return Inputs(*(block[rows] for block in self))
-
-    def to(self, device: torch.device) -> "Inputs":
-        return Inputs(*(block.to(device) for block in self))
-
-    @staticmethod
-    def join(parts: Sequence["Inputs"]) -> "Inputs":
-        return Inputs(*(torch.cat(blocks) for blocks in zip(*parts, strict=True)))
-
-
-def present(block: Tensor) -> Tensor:
-    return block[:, -1] > 0
+from imagine.features.words import TermTable, WordStatistics, count_terms
 
 
 @dataclass
-class Encoded:
-    """What the encoders make of some books, before anything that was counted from labels is added."""
+class Input(Batch):
+    mask: Tensor  # [books]; the other fields are [books, width]
 
-    books: Sequence[Book]
-    covers: Sequence[CoverFeatures]
-    text: Tensor
-    cover_text: Tensor
+    def where(self, rows: Tensor, other: Self | None = None) -> Self:
+        """This input in `rows`, and elsewhere `other`, or nothing."""
 
-    @classmethod
-    def of(cls, books: Sequence[Book], encoders: Encoders, cache: FeatureCache | None = None) -> "Encoded":
-        """Without a cache, someone is waiting: each text then starts in the lanes as soon as it is known."""
-        pictures, started = [book.cover for book in books], []
+        def choose(own: Tensor, theirs: Tensor | None = None) -> Tensor:
+            return torch.where(
+                rows.view(-1, *[1] * (own.ndim - 1)), own, own.new_zeros(()) if theirs is None else theirs
+            )
 
-        def start(texts: list[str]) -> None:
-            if not cache:
-                started.append((texts, encoders.text.start(texts, beside=2 * sum(map(bool, pictures)))))
+        return self.map(choose) if other is None else self.map(choose, other)
 
-        start(texts := [book.text for book in books])
-        covers = encoders.covers(pictures, cache, start)
-        known = {text: vector for some, finish in started for text, vector in zip(some, finish(), strict=True)}
-        vectors = encoders.text_vectors(texts + [cover.text for cover in covers], cache, known)
-        return cls(books, covers, vectors[: len(books)], vectors[len(books) :])
 
-    def take(self, rows: list[int]) -> "Encoded":
-        return Encoded(
-            [self.books[row] for row in rows],
-            [self.covers[row] for row in rows],
-            self.text[rows],
-            self.cover_text[rows],
-        )
+@dataclass
+class CoverInput(Input):
+    vector: Tensor
 
-    def inputs(self, cover_width: int, lexicon: Lexicon, names: NameTable) -> Inputs:
-        cover = torch.zeros(len(self.books), cover_width + 1)
-        for row, features in enumerate(self.covers):
-            if features.vector is not None and cover_width:
-                cover[row, :-1], cover[row, -1] = features.vector, 1
-        cover_texts = [features.text for features in self.covers]
+
+@dataclass
+class TextInput(Input):
+    vector: Tensor
+    log_words: Tensor
+    word_mask: Tensor  # [books]: the word statistics know the text's language. Otherwise the fields below are zero
+    margins: Tensor  # of the word model, for each label column
+    lifts: Tensor  # of a term table, for each label column
+    familiarity: Tensor  # the share of the text's terms that the word model knows, less one
+
+    def without_words(self, rows: Tensor) -> "TextInput":
+        """As if `rows` were in another language."""
+        return replace(self.where(~rows), mask=self.mask, vector=self.vector, log_words=self.log_words)
+
+
+@dataclass
+class NameInput(Input):
+    """Names that the training books have. An unknown name is a missing input."""
+
+    vector: Tensor  # their mean graph embedding
+    shares: Tensor  # of their books, for each label column
+    log_books: Tensor
+
+    def joined(self) -> Tensor:
+        return torch.cat([self.vector, self.shares, self.log_books], 1)
+
+
+@dataclass
+class Inputs(Batch):
+    cover: CoverInput
+    cover_text: TextInput
+    cover_authors: NameInput
+    text: TextInput  # title and blurb
+    authors: NameInput
+    publisher: NameInput
+
+    @property
+    def any_authors(self) -> NameInput:
+        """The authors that were given, or else those read from the cover."""
+        return self.authors.where(self.authors.mask, self.cover_authors)
+
+    def with_covers(self, rows: Tensor, other: "Inputs | None" = None) -> "Inputs":
+        """These covers, and what was read from them, in `rows`. Elsewhere those of `other`, or none."""
+        names = ("cover", "cover_text", "cover_authors")
+        return replace(self, **{name: getattr(self, name).where(rows, getattr(other, name, None)) for name in names})
+
+
+@dataclass
+class InputBuilder:
+    """Adds the statistics that were counted from the training labels to the encoders' outputs."""
+
+    config: Config
+    cover_width: int  # 0 for a model that reads no covers
+    words: WordStatistics
+    names: NameTable
+
+    def __call__(self, encoded: EncodedBooks) -> Inputs:
+        books, cover_texts = encoded.books, [features.text for features in encoded.covers]
+        cover = CoverInput(torch.zeros(len(books), dtype=torch.bool), torch.zeros(len(books), self.cover_width))
+        for row, features in enumerate(encoded.covers):
+            if features.vector is not None and self.cover_width:
+                cover.mask[row], cover.vector[row] = True, features.vector
         return Inputs(
-            cover,
-            text_block(cover_texts, self.cover_text, lexicon, on_cover=True),
-            names.describe([cover_keys(text) for text in cover_texts]),
-            text_block([book.text for book in self.books], self.text, lexicon),
-            names.describe([author_keys(book) for book in self.books]),
-            names.describe([publisher_keys(book) for book in self.books]),
+            cover=cover,
+            cover_text=self._text(cover_texts, encoded.cover_text, self.words.cover_letters),
+            cover_authors=self._names(list(map(cover_keys, cover_texts))),
+            text=self.text([book.text for book in books], encoded.text),
+            authors=self._names(list(map(author_keys, books))),
+            publisher=self._names(list(map(publisher_keys, books))),
         )
 
+    def text(self, texts: Sequence[str], vectors: Tensor) -> TextInput:
+        language = self.config.words.language
+        other = torch.tensor([bool(language) and detect_language(text) != language for text in texts], dtype=torch.bool)
+        return self._text(texts, vectors, self.words.rare_words).without_words(other)
 
-def text_block(texts: Sequence[str], vectors: Tensor, lexicon: Lexicon, on_cover: bool = False) -> Tensor:
-    length = torch.tensor([len(text.split()) for text in texts]).clamp(max=300).log1p()[:, None]
-    return torch.cat([vectors, lexicon.describe(texts, on_cover), length], 1) * (length > 0)
+    def _text(self, texts: Sequence[str], vectors: Tensor, terms: TermTable) -> TextInput:
+        constants = self.config.constants
+        words = torch.tensor([count_words(text, constants.words_per_unspaced_letter) for text in texts])
+        margins, familiarity = self.words.word_model.margins(count_terms(texts))
+        mask, log_words = words > 0, words.float().clamp(max=constants.max_words).log1p()[:, None]
+        lifts = terms.lifts(texts, constants.term_prior_books)
+        return TextInput(mask, vectors, log_words, mask, margins, lifts, familiarity).where(mask)
+
+    def _names(self, keys: Sequence[Sequence[int]]) -> NameInput:
+        vector, counts, books = self.names.look_up(keys)
+        return NameInput(
+            books[:, 0] > 0, vector, counts / (books + self.config.constants.name_prior_books), books.log1p()
+        )

@@ -12,6 +12,7 @@ import torch
 from scipy.sparse import csr_matrix
 from torch import Tensor
 
+from imagine.batch import Batch
 from imagine.books.book import Book
 
 _ROLE = re.compile(r"\([^()]*\)|,? (?:jr|sr|ph\.?d|m\.?d)\b\.?|^dr\.? ")
@@ -50,8 +51,8 @@ def cover_keys(text: str) -> list[int]:
 
 
 @dataclass
-class NameTable:
-    """Names are kept as hashes. `counts` has a column for each category, then for each genre."""
+class NameTable(Batch):
+    """Names are kept as hashes. `counts` has, for each label column, how many of a name's `books` have that label."""
 
     keys: Tensor
     vectors: Tensor
@@ -75,8 +76,8 @@ class NameTable:
         known = (self.books > 0).float()[:, None]
         return torch.cat([self.vectors * known, self.counts, self.books[:, None], known], 1).numpy()
 
-    def describe(self, names: Sequence[Iterable[int]]) -> Tensor:
-        """For each book: its known names' mean vector and label shares, then the log of their books. Else zeros."""
+    def look_up(self, names: Sequence[Iterable[int]]) -> tuple[Tensor, Tensor, Tensor]:
+        """For each book: its known names' mean vector, their label counts, and their number of books. Else zeros."""
         totals = torch.from_numpy(self.membership(names) @ self._columns)
         vectors, counts, books, found = totals.split([self.vectors.shape[1], self.counts.shape[1], 1, 1], 1)
-        return torch.cat([vectors / found.clamp(min=1), counts / (books + 0.5), books.log1p()], 1)
+        return vectors / found.clamp(min=1), counts, books

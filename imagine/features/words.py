@@ -1,8 +1,7 @@
 """What a text's own words say of its genres. These models read the whole blurb, and know rare words and names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,18 +10,17 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 from torch import Tensor
 
+from imagine.batch import Batch
 from imagine.features.names import letters
 
 _HASHING = {"n_features": 2**21, "alternate_sign": False, "norm": None, "dtype": np.float32}
-WORDS_AND_PAIRS = HashingVectorizer(ngram_range=(1, 2), strip_accents="unicode", **_HASHING)
-WORDS = HashingVectorizer(strip_accents="unicode", binary=True, **_HASHING)
-# Runs of six letters, across the spaces: most of a name's survive a misread letter or a lost space.
-RUNS = HashingVectorizer(analyzer="char", ngram_range=(6, 6), preprocessor=letters, binary=True, **_HASHING)
+_WORDS_AND_PAIRS = HashingVectorizer(ngram_range=(1, 2), strip_accents="unicode", **_HASHING)
+_WORDS = HashingVectorizer(strip_accents="unicode", binary=True, **_HASHING)
+_LETTER_RUNS = HashingVectorizer(analyzer="char", ngram_range=(6, 6), preprocessor=letters, binary=True, **_HASHING)
 SHARE_STEPS = 255
-_DOUBT = 2  # the weight of the corpus's own shares, in terms of one book
 
 
-def count_terms(texts: Sequence[str], hasher: HashingVectorizer = WORDS_AND_PAIRS) -> csr_matrix:
+def count_terms(texts: Sequence[str], hasher: HashingVectorizer = _WORDS_AND_PAIRS) -> csr_matrix:
     return hasher.transform(texts or [""])[: len(texts)]
 
 
@@ -40,12 +38,12 @@ def lift(shares: Tensor, usual: Tensor) -> Tensor:
 
 
 @dataclass
-class WordModel:
+class WordModel(Batch):
     """A linear SVM on TF-IDF words and pairs."""
 
     columns: Tensor  # the hashes that are kept
     idf: Tensor
-    weight: Tensor  # [columns, categories + genres]
+    weight: Tensor  # [hashes, label columns]
     bias: Tensor
 
     def tfidf(self, counts: csr_matrix) -> csr_matrix:
@@ -53,40 +51,45 @@ class WordModel:
         kept.data = (1 + np.log(kept.data)) * self.idf.numpy()[kept.indices]
         return normalize(kept, copy=False) if min(kept.shape) else kept
 
-    def margins(self, counts: csr_matrix) -> Tensor:
-        """A margin for each category and genre, then the share of the text that is in the vocabulary, less one."""
+    def margins(self, counts: csr_matrix) -> tuple[Tensor, Tensor]:
+        """A margin for each label column, and the share of the text that is in the vocabulary, less one."""
         features = self.tfidf(counts)
         familiar = torch.from_numpy(features.getnnz(1) / np.maximum(counts.getnnz(1), 1)).float()
-        return torch.cat(
-            [torch.from_numpy(features @ self.weight.numpy()).float() + self.bias, familiar[:, None] - 1], 1
-        )
+        return torch.from_numpy(features @ self.weight.numpy()).float() + self.bias, familiar[:, None] - 1
 
 
 @dataclass
-class TermTable:
-    """For each term, the label shares of the books that have it. Rare terms count most: a series' hero, an author."""
+class TermTable(Batch):
+    """For each word, the label shares of the books that have it. Rare words, such as a series' hero, count most."""
 
-    columns: Tensor = field(default_factory=lambda: torch.zeros(0, dtype=torch.int32))
-    weight: Tensor = field(default_factory=lambda: torch.zeros(0))
-    shares: Tensor = field(default_factory=lambda: torch.zeros(0, 0, dtype=torch.uint8))  # in `SHARE_STEPS`
-    usual: Tensor = field(default_factory=lambda: torch.zeros(0))
+    columns: Tensor  # the hashes that are kept
+    weight: Tensor
+    shares: Tensor  # [hashes, label columns], in `SHARE_STEPS`
+    usual: Tensor  # the shares among all books
 
-    def lifts(self, counts: csr_matrix) -> Tensor:
-        """One for each category and genre; zeros for a text with no known term."""
-        found = _known(counts, self.columns)
+    @staticmethod
+    def count(texts: Sequence[str]) -> csr_matrix:
+        return count_terms(texts, _WORDS)
+
+    def lifts(self, texts: Sequence[str], prior_books: float) -> Tensor:
+        """One for each label column; zeros for a text with no known term."""
+        found = _known(self.count(texts), self.columns)
         terms, places = torch.from_numpy(found.indices).long().unique(return_inverse=True)
-        votes = csr_matrix((self.weight[terms[places]].numpy(), places, found.indptr), (counts.shape[0], len(terms)))
+        votes = csr_matrix((self.weight[terms[places]].numpy(), places, found.indptr), (len(texts), len(terms)))
         given = torch.from_numpy(votes @ (self.shares[terms] / SHARE_STEPS).numpy())
-        return lift((given + _DOUBT * self.usual) / (torch.from_numpy(votes.sum(1).A) + _DOUBT), self.usual)
+        return lift((given + prior_books * self.usual) / (torch.from_numpy(votes.sum(1).A) + prior_books), self.usual)
 
 
-class Lexicon(NamedTuple):
-    words: WordModel
+class LetterTable(TermTable):
+    """The same for runs of six letters, across spaces. Most of a name's runs survive a misread letter or a lost space."""
+
+    @staticmethod
+    def count(texts: Sequence[str]) -> csr_matrix:
+        return count_terms(texts, _LETTER_RUNS)
+
+
+@dataclass
+class WordStatistics(Batch):
+    word_model: WordModel
     rare_words: TermTable
-    lettering: TermTable  # for the text on covers; counted from that, and from titles and authors
-
-    def describe(self, texts: Sequence[str], on_cover: bool) -> Tensor:
-        """The margins, the lifts, and last the share of the text that is familiar."""
-        margins = self.words.margins(count_terms(texts))
-        table, hasher = (self.lettering, RUNS) if on_cover else (self.rare_words, WORDS)
-        return torch.cat([margins[:, :-1], table.lifts(count_terms(texts, hasher)), margins[:, -1:]], 1)
+    cover_letters: LetterTable  # for the text on covers; counted from that, and from titles and authors

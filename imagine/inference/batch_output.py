@@ -1,102 +1,46 @@
-"""All that a model makes of some books, as plain arrays, and the prediction that each row amounts to."""
+"""A model's output for some books, as NumPy arrays."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import NotRequired, TypedDict
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from imagine.books.book import NOTHING_TO_READ
+from imagine.batch import Batch
+from imagine.config import AnswerConfig
 from imagine.errors import InputError
 from imagine.model.branches import BRANCHES, TEXTUAL, VISUAL
 from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.taxonomies.tree import LabelTree
 
-_UNSURE_CATEGORY, _UNSURE_GENRE = 0.6, 0.35
-
-
-class Prediction(TypedDict):
-    id: str
-    category: str
-    category_score: float
-    genres: list[str]
-    scores: dict[str, float]
-    branch: str
-    gate: dict[str, float]
-    uncertain: bool
-    model: str
-    warning: NotRequired[str]
+if TYPE_CHECKING:
+    from imagine.inference.prediction import Failure, Prediction
 
 
-class Failure(TypedDict):
-    id: str
-    error: str
+@dataclass
+class InputFacts(Batch):
+    """What the model found in each book's inputs."""
 
-
-def branch_index(name: str) -> int:
-    if name not in BRANCHES:
-        raise InputError(f"The branch must be one of {', '.join(BRANCHES)}, not {name!r}.")
-    return BRANCHES.index(name)
-
-
-@dataclass(frozen=True)
-class BatchOutput:
-    """Every array has a row for each book. Genre scores are given the predicted category."""
-
-    taxonomy: Taxonomy
-    version: str
-    ids: np.ndarray
-    category_scores: np.ndarray  # [books, categories]
-    scores: np.ndarray  # [books, 3, genres]
-    chosen: np.ndarray  # [books, 3, genres]
-    thresholds: np.ndarray  # [books, 3, genres]
-    gate: np.ndarray  # [books, 3]
-    route: np.ndarray  # the branch that answers
-    allowed: np.ndarray  # [books, 3]
-    junk: np.ndarray  # [books, 2] the probability that the cover, or the text, says nothing
-    known: np.ndarray  # [books, 3] the graph has an author, the publisher, an author read from the cover
-    cover_text: np.ndarray
-    cover_problem: np.ndarray
+    has_cover: np.ndarray
     has_text: np.ndarray
-    empty: np.ndarray
+    junk: np.ndarray  # [books, 2]: the probability that the cover, and the text, says nothing
+    wrong_cover: np.ndarray  # the cover seems to be another book's
+    known_author: np.ndarray  # the training books have one of the authors
+    known_publisher: np.ndarray
+    author_on_cover: np.ndarray  # a known author's name was read from the cover
+    cover_text: np.ndarray
+    cover_corners: np.ndarray  # [books, 4, 2]: where the book is in a photo; zeros where the picture was used whole
+    cover_problem: np.ndarray  # why a cover that was given could not be used
+    error: np.ndarray  # why the book has no answer
 
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def _arrays(self) -> list[str]:
-        return [field.name for field in fields(self) if isinstance(getattr(self, field.name), np.ndarray)]
-
-    def take(self, rows: np.ndarray | list[int]) -> "BatchOutput":
-        return replace(self, **{name: getattr(self, name)[rows] for name in self._arrays()})
-
-    @staticmethod
-    def join(parts: Sequence["BatchOutput"]) -> "BatchOutput":
-        joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()}
-        return replace(parts[0], **joined)  # type: ignore[arg-type]
-
-    def forced(self, branch: str | None) -> "BatchOutput":
-        return replace(self, route=np.full(len(self), branch_index(branch))) if branch else self
-
-    def in_taxonomy(self, taxonomy: Taxonomy) -> "BatchOutput":
-        """For a later edit of the taxonomy: genres follow their ids, and one that the model lacks is never chosen."""
-        if taxonomy.category_ids != self.taxonomy.category_ids:
-            raise InputError(f"The model {self.version} has other categories than these books.")
-        own = [genre.id for genre in self.taxonomy.genres]
-        columns = [own.index(genre.id) if genre.id in own else -1 for genre in taxonomy.genres]
-        possible = np.array(taxonomy.allowed)[self.category][:, None] & (np.array(columns) >= 0)
-        scores, chosen = self.scores[..., columns] * possible, self.chosen[..., columns] & possible
-        return replace(self, taxonomy=taxonomy, scores=scores, chosen=chosen, thresholds=self.thresholds[..., columns])
-
-    @property
-    def category(self) -> np.ndarray:
-        return self.category_scores.argmax(1)
-
-    @property
-    def has_cover(self) -> np.ndarray:
-        return self.allowed[:, VISUAL]
-
-    def routed(self, by_branch: np.ndarray) -> np.ndarray:
-        """Of `[books, 3, ...]`, each book's row for the branch that answers."""
-        return by_branch[np.arange(len(self)), self.route]
+    @classmethod
+    def empty(cls, count: int) -> "InputFacts":
+        flags = ("has_cover", "has_text", "wrong_cover", "known_author", "known_publisher", "author_on_cover")
+        return cls(
+            junk=np.zeros((count, 2)),
+            cover_corners=np.zeros((count, 4, 2)),
+            **{name: np.zeros(count, bool) for name in flags},
+            **{name: np.full(count, "", object) for name in ("cover_text", "cover_problem", "error")},
+        )
 
     @property
     def informative(self) -> np.ndarray:
@@ -104,41 +48,83 @@ class BatchOutput:
         return np.stack([self.has_cover, self.has_text], 1) & (self.junk < 0.5)
 
     @property
+    def failed(self) -> np.ndarray:
+        return self.error.astype(bool)
+
+
+@dataclass
+class BatchOutput(Batch):
+    taxonomy: Taxonomy
+    version: str
+    config: AnswerConfig
+    ids: np.ndarray
+    language: np.ndarray
+    audience: np.ndarray  # as given or as stated in the text, or ""
+    category_scores: np.ndarray  # [books, categories]
+    scores: np.ndarray  # [books, 3, nodes]: each branch's probability of a node, given the node's category
+    thresholds: np.ndarray  # [books, 3, nodes]
+    chosen: np.ndarray  # [books, 3, nodes]: the category, and the nodes under it that each branch names
+    gate: np.ndarray  # [books, 3]
+    route: np.ndarray  # the branch that answers
+    allowed: np.ndarray  # [books, 3]: the branches whose inputs the book has
+    inputs: InputFacts
+
+    @property
+    def tree(self) -> LabelTree:
+        return self.taxonomy.tree
+
+    @property
+    def category(self) -> np.ndarray:
+        return self.category_scores.argmax(1)
+
+    def routed(self, by_branch: np.ndarray) -> np.ndarray:
+        """Of `[books, 3, ...]`, each book's row for the branch that answers."""
+        return by_branch[np.arange(len(self)), self.route]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """`[books, nodes]`: the answer. A book that failed has no node."""
+        return self.routed(self.chosen) & ~self.inputs.failed[:, None]
+
+    @property
+    def path_scores(self) -> np.ndarray:
+        """`[books, nodes]`: the probability that a node's whole path is right."""
+        return self.routed(self.scores) * self.category_scores[:, self.tree.category]
+
+    @property
     def uncertain(self) -> np.ndarray:
         """The branch that answers has nothing informative to read, or its answer is weak."""
-        cover, text = self.informative.T
+        cover, text = self.inputs.informative.T
         reads = (cover & (self.route != TEXTUAL)) | (text & (self.route != VISUAL))
-        return (
-            ~reads
-            | (self.category_scores.max(1) < _UNSURE_CATEGORY)
-            | (self.routed(self.scores).max(1) < _UNSURE_GENRE)
+        best_genre = (self.routed(self.scores) * self.predicted)[:, self.tree.genres].max(1)
+        weak = (self.category_scores.max(1) < self.config.uncertain_category) | (
+            best_genre < self.config.uncertain_genre
         )
+        return ~reads | weak
+
+    def best_first(self, row: int, branch: int, among: np.ndarray | bool = True) -> list[int]:
+        """The nodes that a branch names for a book, or those of them that are `among` the given ones."""
+        nodes = np.flatnonzero(self.chosen[row, branch] & among)
+        return nodes[np.argsort(-self.scores[row, branch, nodes], kind="stable")].tolist()
 
     def genres(self, row: int, branch: int) -> list[str]:
-        """A branch's answer, best first."""
-        order = np.argsort(-self.scores[row, branch], kind="stable")
-        return [self.taxonomy.genres[column].name for column in order if self.chosen[row, branch, column]]
+        return [self.tree.nodes[node].name for node in self.best_first(row, branch, self.tree.level == 1)]
 
-    def predictions(self) -> list[Prediction | Failure]:
-        taxonomy, categories, uncertain = self.taxonomy, self.category.tolist(), self.uncertain.tolist()
-        answers: list[Prediction | Failure] = []
-        for row, (category, route) in enumerate(zip(categories, self.route.tolist(), strict=True)):
-            if self.empty[row]:
-                answers.append(Failure(id=self.ids[row], error=self.cover_problem[row] or NOTHING_TO_READ))
-                continue
-            scores = zip(taxonomy.genres, self.scores[row, route].tolist(), taxonomy.allowed[category], strict=True)
-            answer = Prediction(
-                id=self.ids[row],
-                category=taxonomy.category_ids[category],
-                category_score=round(float(self.category_scores[row, category]), 4),
-                genres=self.genres(row, route),
-                scores={genre.name: round(score, 4) for genre, score, allowed in scores if allowed},
-                branch=BRANCHES[route],
-                gate={name: round(share, 4) for name, share in zip(BRANCHES, self.gate[row].tolist(), strict=True)},
-                uncertain=uncertain[row],
-                model=self.version,
-            )
-            if self.cover_problem[row]:
-                answer["warning"] = self.cover_problem[row]
-            answers.append(answer)
-        return answers
+    def forced(self, branch: str | None) -> "BatchOutput":
+        """With this branch answering for every book, in place of the gate's choice."""
+        if branch and branch not in BRANCHES:
+            raise InputError(f"The branch must be one of {', '.join(BRANCHES)}, not {branch!r}.")
+        return replace(self, route=np.full(len(self), BRANCHES.index(branch))) if branch else self
+
+    def in_taxonomy(self, taxonomy: Taxonomy) -> "BatchOutput":
+        """For a later edit of the taxonomy: nodes follow their ids, and one that the model lacks is never chosen."""
+        if taxonomy.category_ids != self.taxonomy.category_ids:
+            raise InputError(f"The model {self.version} has other categories than these books.")
+        own = taxonomy.tree.positions_in(self.tree)
+        scores, chosen = self.scores[..., own] * (own >= 0), self.chosen[..., own] & (own >= 0)
+        return replace(self, taxonomy=taxonomy, scores=scores, chosen=chosen, thresholds=self.thresholds[..., own])
+
+    def predictions(self, min_score: float | None = None) -> list["Prediction | Failure"]:
+        from imagine.inference.prediction import predictions
+
+        return predictions(self, min_score)

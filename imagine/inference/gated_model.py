@@ -1,4 +1,4 @@
-"""The gated model."""
+"""The gated model, from books to its output."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from imagine.books.book import Book
+from imagine.books.book import NOTHING_TO_READ, Book
 from imagine.features.cache import FeatureCache
-from imagine.features.inputs import Encoded, Inputs, present
-from imagine.inference.batch_output import BatchOutput
+from imagine.features.encoders import EncodedBooks
+from imagine.features.inputs import Inputs
+from imagine.features.photos import crop_photos
+from imagine.inference.batch_output import BatchOutput, InputFacts
 from imagine.inference.classifier import Classifier
+from imagine.model.branches import TEXTUAL
 from imagine.model.bundle import Bundle, read_bundle
-from imagine.model.gate import allowed_branches
+from imagine.model.gates import allowed_branches
 from imagine.model.registry import live_folder
 
 
@@ -22,43 +25,54 @@ class GatedModel(Classifier):
         super().__init__(bundle.manifest)
         self.bundle = bundle
 
-    def inputs(self, encoded: Encoded) -> Inputs:
-        return encoded.inputs(self.bundle.manifest.shape.cover, self.bundle.lexicon, self.bundle.names)
-
-    def encode(self, books: Sequence[Book], cache: FeatureCache | None = None) -> Encoded:
-        if not self.bundle.manifest.shape.cover:
+    def encode(self, books: Sequence[Book], cache: FeatureCache | None = None) -> EncodedBooks:
+        if not self.manifest.shape.cover:
             books = [replace(book, cover=None) for book in books]
-        return Encoded.of(books, self.bundle.encoders, cache)
+        return self.bundle.encoders.encode(books, cache)
 
-    def _read(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
-        return self.read_encoded(self.encode(books, cache))
+    def _score(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
+        if not (self.manifest.config.answer.crop_photos and self.manifest.shape.cover):
+            return self.score_encoded(self.encode(books, cache))
+        cropped, corners = crop_photos(books, cache)
+        output = self.score_encoded(self.encode(cropped, cache))
+        output.inputs.cover_corners = corners
+        return output
 
     @torch.no_grad()
-    def read_encoded(self, encoded: Encoded) -> BatchOutput:
-        inputs, network = self.inputs(encoded), self.bundle.network
+    def score_encoded(self, encoded: EncodedBooks) -> BatchOutput:
+        inputs, network = self.bundle.input_builder(encoded), self.bundle.network
         output = network(inputs)
-        has_cover, has_text = present(inputs.cover), present(inputs.text)
-        named = np.array([bool(book.authors or book.publisher) for book in encoded.books], dtype=bool)
-        return BatchOutput(
-            taxonomy=self.taxonomy,
-            version=self.version,
-            ids=np.array([book.id for book in encoded.books], dtype=object),
-            category_scores=output.category.softmax(1).numpy(),
-            scores=output.scores().numpy(),
-            chosen=network.choose(output).numpy(),
-            thresholds=network.thresholds.transpose(0, 1)[output.category.argmax(1)].numpy(),
-            gate=output.gate.exp().numpy(),
-            route=output.gate.argmax(1).numpy(),
-            allowed=allowed_branches(has_cover, has_text).numpy(),
-            junk=output.junk.sigmoid().numpy(),
-            known=torch.stack(
-                [present(inputs.authors), present(inputs.publisher), present(inputs.cover_authors)], 1
-            ).numpy(),
-            cover_text=np.array([cover.text for cover in encoded.covers], dtype=object),
-            cover_problem=np.array([cover.problem for cover in encoded.covers], dtype=object),
-            has_text=has_text.numpy(),
-            empty=~(has_cover | has_text).numpy() & ~named,
+        facts = self._input_facts(encoded, inputs, output.junk.numpy())
+        logits, gate = output.logits.numpy(), output.gate.exp().numpy()
+
+        # The level-1 classifier reads every input, so routing alone cannot keep a misleading one out of the answer.
+        all_junk = torch.from_numpy(~facts.informative.any(1) & self.manifest.config.answer.drop_junk)
+        dropped = torch.from_numpy(facts.wrong_cover) | (all_junk & (inputs.cover.mask | inputs.text.mask))
+        if (rows := dropped.numpy()).any():
+            cleaned = replace(inputs.with_covers(~dropped), text=inputs.text.where(~all_junk))
+            again = network(cleaned[dropped]).logits.numpy()
+            logits[rows, :, network.tree.categories] = again[..., network.tree.categories]
+            logits[rows, TEXTUAL], gate[rows] = again[:, TEXTUAL], np.eye(3)[TEXTUAL]
+        allowed = allowed_branches(inputs.cover.mask, inputs.text.mask).numpy()
+        return self._output(encoded.books, facts, logits, network.thresholds.numpy(), gate, allowed)
+
+    def _input_facts(self, encoded: EncodedBooks, inputs: Inputs, junk: np.ndarray) -> InputFacts:
+        facts = replace(
+            InputFacts.empty(len(inputs)),
+            has_cover=inputs.cover.mask.numpy(),
+            has_text=inputs.text.mask.numpy(),
+            junk=junk,
+            known_author=inputs.authors.mask.numpy(),
+            known_publisher=inputs.publisher.mask.numpy(),
+            author_on_cover=inputs.cover_authors.mask.numpy(),
         )
+        for row, (book, cover) in enumerate(zip(encoded.books, encoded.covers, strict=True)):
+            facts.cover_text[row], facts.cover_problem[row] = cover.text, cover.problem
+            if not (facts.has_cover[row] or facts.has_text[row] or book.authors or book.publisher):
+                facts.error[row] = cover.problem or NOTHING_TO_READ
+        if self.bundle.cover_check and (both := np.flatnonzero(facts.informative.all(1)).tolist()):
+            facts.wrong_cover[both] = self.bundle.cover_check(encoded[both]).numpy()
+        return facts
 
 
 def load_gated_model(folder: Path | None = None) -> GatedModel:

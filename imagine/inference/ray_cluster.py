@@ -2,19 +2,19 @@
 
 import logging
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-from imagine import load_model
 from imagine.books.images import cover_bytes
 from imagine.books.rows import Record, Row
 from imagine.errors import InputError, ModelError, ServiceError
-from imagine.inference.classifier import CHUNK
+from imagine.inference.classifier import CHUNK, Classifier
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import SHIPPED
 
@@ -23,16 +23,18 @@ try:
 except ImportError as error:
     raise InputError("--ray needs Ray: install IMAGINE with its `ray` extra.") from error
 
+Loader = Callable[[Path], Classifier]
+
 
 class _Worker:
-    def __init__(self, folder: Path | None, version: str, branch: str | None) -> None:
-        self.model, self.branch = load_model(folder or SHIPPED), branch
+    def __init__(self, load: Loader, folder: Path | None, version: str, options: dict[str, Any]) -> None:
+        self.model, self.options = load(folder or SHIPPED), options
         if self.model.version != version:
             raise ModelError(f"A node of the cluster has the model {self.model.version} in place of {version}.")
 
     def __call__(self, block: pa.Table) -> pa.Table:
         chunks = map(pickle.loads, block["chunk"].to_pylist())
-        return pa.table({"chunk": [pickle.dumps(list(self.model.stream(rows, self.branch))) for rows in chunks]})
+        return pa.table({"chunk": [pickle.dumps(list(self.model.stream(rows, **self.options))) for rows in chunks]})
 
 
 def _packed(row: Row) -> Row:
@@ -42,8 +44,8 @@ def _packed(row: Row) -> Row:
     return row
 
 
-def answers_on_ray(address: str, folder: Path, branch: str | None, rows: Iterable[Row]) -> Iterator[Record]:
-    """As `Classifier.stream`, in the same chunks. There is a worker for each GPU, or with none for each CPU."""
+def answers_on_ray(address: str, load: Loader, folder: Path, rows: Iterable[Row], **options: Any) -> Iterator[Record]:
+    """As `load(folder).stream(rows, **options)`, in the same chunks. There is a worker for each GPU, or with none for each CPU."""
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
@@ -57,9 +59,10 @@ def answers_on_ray(address: str, folder: Path, branch: str | None, rows: Iterabl
         answered = ray.data.from_arrow_refs(blocks).map_batches(
             _Worker,
             fn_constructor_args=(
+                load,
                 None if folder == SHIPPED else folder.resolve(),
                 read_manifest(folder).version,
-                branch,
+                options,
             ),
             compute=ray.data.ActorPoolStrategy(
                 min_size=1, max_size=min(int(has.get("GPU") or has["CPU"]), len(blocks))

@@ -22,31 +22,31 @@ class Journal:
     """An answer is reused only for the same row, cover and `identity`, so a table may be edited between two runs."""
 
     def __init__(self, file: IO[bytes], identity: str) -> None:
-        self._file, self._identity, self.reused = file, identity, 0
+        self._file, self._identity, self.reused = file, digest(identity), 0
 
     def around(self, answering: Answering) -> Answering:
         def resumed(rows: Iterable[Row]) -> Iterator[Record]:
             rows = iter(rows)
             self._file.seek(0)
             for row in rows:
-                place, line, mark = self._file.tell(), self._file.readline(), self._mark(row)
-                if not (line.startswith(mark) and line.endswith(b"}\n")):
+                place, line, key = self._file.tell(), self._file.readline(), self._row_digest(row)
+                if not (line.startswith(key) and line.endswith(b"}\n")):
                     self._file.truncate(place)
-                    yield from self._kept(chain([row], rows), answering)
+                    yield from self._recorded(chain([row], rows), answering)
                     return
                 self.reused += 1
-                yield json.loads(line[len(mark) :])
+                yield json.loads(line[len(key) :])
 
         return resumed
 
-    def _kept(self, rows: Iterator[Row], answering: Answering) -> Iterator[Record]:
+    def _recorded(self, rows: Iterator[Row], answering: Answering) -> Iterator[Record]:
         own, ahead = tee(rows)
         for row, answer in zip(own, answering(ahead), strict=True):
-            self._file.write(self._mark(row) + json.dumps(answer).encode() + b"\n")
+            self._file.write(self._row_digest(row) + json.dumps(answer).encode() + b"\n")
             self._file.flush()
             yield answer
 
-    def _mark(self, row: Row) -> bytes:
+    def _row_digest(self, row: Row) -> bytes:
         cover = b""
         with suppress(InputError):
             cover = cover_bytes(row.book.cover or b"")

@@ -10,7 +10,7 @@ from imagine.books.rows import Record, Row
 from imagine.books.writers import Columns, write_table
 from imagine.inference.resuming import Answering
 from imagine.progress import track
-from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.taxonomies.tree import PATH_SEPARATOR
 
 _COLUMNS: Columns = {
     "id": str,
@@ -27,12 +27,18 @@ _COLUMNS: Columns = {
     "model": str,
     "warning": str,
     "error": str,
+    "subjects": list,
+    "subject_scores": str,
+    "confidence": float,
+    "thema": list,
+    "other_codes": list,
+    "language": str,
 }
 
 
 @dataclass
 class Tally:
-    report: Callable[[str], Any]  # takes a line for each row that failed or lost its cover
+    report: Callable[[str], Any]  # takes a line for each row that failed or has a warning
     classified: int = 0
     failed: int = 0
 
@@ -40,23 +46,29 @@ class Tally:
         return f"{self.classified:,} of {self.classified + self.failed:,} books classified."
 
 
-def classify(
-    answering: Answering, taxonomy: Taxonomy, rows: Iterable[Row], total: int, tally: Tally
-) -> Iterator[tuple[Record, Record]]:
+def _flattened(answer: Record) -> Record:
+    """The cells for a prediction's nested values."""
+    subjects = answer.get("subjects", [])
+    codes = [(scheme, code) for subject in subjects for scheme, code in subject["codes"].items()]
+    return {
+        "genre_scores": "; ".join(f"{answer['scores'][genre]:.2f}" for genre in answer.get("genres", ())),
+        "subjects": [PATH_SEPARATOR.join(subject["path"]) for subject in subjects],
+        "subject_scores": "; ".join(f"{subject['score']:.2f}" for subject in subjects),
+        **{wanted: [code for scheme, code in codes if scheme == wanted] for wanted in ("bisac", "thema")},
+        "other_codes": [f"{scheme}: {code}" for scheme, code in codes if scheme not in {"bisac", "thema"}],
+    }
+
+
+def classify(answering: Answering, rows: Iterable[Row], total: int, tally: Tally) -> Iterator[tuple[Record, Record]]:
     """For each row, its prediction as a spreadsheet row, and as it is."""
     rows, ahead = tee(rows)
-    headings = {genre.name: genre.bisac for genre in taxonomy.genres}
     for row, answer in track(zip(rows, answering(ahead), strict=True), "Classifying", total):
         tally.failed += "error" in answer
         tally.classified += "error" not in answer
         if problem := answer.get("error") or answer.get("warning"):
             tally.report(f"Row {row.number}: {problem}")
-        genres = answer.get("genres", [])
-        shown = {
-            "genre_scores": "; ".join(f"{answer['scores'][genre]:.2f}" for genre in genres),
-            "bisac": [headings[genre].get(answer["category"], "") for genre in genres],
-        }
-        yield {"title": row.book.title, "authors": row.book.authors, "isbn": row.book.isbn, **answer, **shown}, answer
+        book = {"title": row.book.title, "authors": row.book.authors, "isbn": row.book.isbn}
+        yield {**book, **answer, **_flattened(answer)}, answer
 
 
 def write_predictions(path: Path, answers: Iterable[tuple[Record, Record]]) -> None:

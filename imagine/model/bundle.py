@@ -1,27 +1,32 @@
 """A trained model on disk: model.json and safetensors files, and no pickle."""
 
+import gzip
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, load_file, save
 from torch import Tensor, nn
 
+from imagine.batch import prefixed, section
 from imagine.errors import InputError, ModelError
 from imagine.features.cache import digest
 from imagine.features.encoders import Encoders
+from imagine.features.inputs import InputBuilder
 from imagine.features.names import NameTable
-from imagine.features.words import Lexicon, TermTable, WordModel
+from imagine.features.words import WordStatistics
 from imagine.files import atomically, file_checksum
-from imagine.model.manifest import Manifest, write_manifest
+from imagine.model.cover_check import CoverCheck
+from imagine.model.manifest import FORMAT, Manifest, write_manifest
 from imagine.model.network import Network
 from imagine.model.registry import gated, verified
+from imagine.model.upgrade import upgrade_weights
 
 Tensors = dict[str, Tensor]
 
-TEXT, HEADS, _MEMORY = "text.safetensors", "heads.safetensors", "memory.safetensors"
+TEXT, HEADS, _TABLES, _MEMORY = "text.safetensors", "heads.safetensors", "tables.safetensors.gz", "memory.safetensors"
+_PREFIXES = {TEXT: "text", _MEMORY: "memory"}
 _HALF_FROM = 4096  # numbers; smaller tensors keep full precision
 
 
@@ -29,24 +34,15 @@ _HALF_FROM = 4096  # numbers; smaller tensors keep full precision
 class Bundle:
     manifest: Manifest
     encoders: Encoders
-    lexicon: Lexicon
+    words: WordStatistics
     names: NameTable
     network: Network
+    cover_check: CoverCheck | None
     memory: Tensors  # what retraining needs so as not to forget; see `imagine.training.memory`
 
-
-def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
-    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
-
-
-def section(prefix: str, tensors: Tensors) -> Tensors:
-    return {
-        name.removeprefix(f"{prefix}."): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}.")
-    }
-
-
-def tensors_of(record: Any) -> Tensors:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    @property
+    def input_builder(self) -> InputBuilder:
+        return InputBuilder(self.manifest.config, self.manifest.shape.cover, self.words, self.names)
 
 
 def require_free(folder: Path) -> None:
@@ -59,58 +55,72 @@ def write_weights(manifest: Manifest, files: Mapping[str, Tensors], folder: Path
     require_free(folder)
     with atomically(folder) as scratch:
         scratch.mkdir()
-        checksums = {}
         for name, tensors in files.items():
-            save_file({key: _compact(tensor) for key, tensor in tensors.items()}, scratch / name)
-            (scratch / name).chmod(0o644)
-            checksums[name] = file_checksum(scratch / name)
+            data = save({key: _compact(tensor) for key, tensor in tensors.items()})
+            (scratch / name).write_bytes(gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
+        checksums = {name: file_checksum(scratch / name) for name in files}
         version = f"{'retrained' if manifest.parent else manifest.config.recipe}-{digest(*checksums.values())[:8]}"
-        manifest = manifest.model_copy(update={"checksums": checksums, "version": version})
-        write_manifest(scratch, manifest)
+        manifest = manifest.model_copy(update={"format": FORMAT, "checksums": checksums, "version": version})
+        write_manifest(scratch, manifest.model_dump(mode="json"))
     return manifest
 
 
-def read_weights(file: Path) -> Tensors:
-    return {key: _expand(tensor) for key, tensor in load_file(file).items()}
+def read_weights(folder: Path, manifest: Manifest) -> Tensors:
+    """The tensors of all of a bundle's files, in the current format."""
+    tensors: Tensors = {}
+    for name in manifest.checksums:
+        found = (
+            load(gzip.decompress((folder / name).read_bytes())) if name.endswith(".gz") else load_file(folder / name)
+        )
+        found = {key: _expand(tensor) for key, tensor in found.items()}
+        tensors |= prefixed(_PREFIXES[name], found) if name in _PREFIXES else found
+    return upgrade_weights(manifest, tensors)
 
 
 def tuned_layers(encoders: Encoders) -> Tensors:
-    return dict(encoders.text.tunable()) if encoders.text_identity else {}
+    return dict(encoders.text.tuned_weights()) if encoders.text_identity else {}
 
 
-def tuned_encoders(folder: Path, manifest: Manifest) -> Encoders:
+def tuned_encoders(manifest: Manifest, tensors: Tensors) -> Encoders:
     """The pretrained encoders, with the layers that the bundle's training changed."""
-    layers = read_weights(folder / TEXT)
+    layers = section("text", tensors)
     encoders = Encoders(manifest.config, manifest.checksums[TEXT] if layers else "")
     if layers:
-        restore(encoders.text, layers, folder, whole=False)
+        restore(encoders.text, layers, manifest, whole=False)
     return encoders
 
 
-def restore(module: nn.Module, tensors: Tensors, folder: Path, whole: bool = True) -> None:
+def restore(module: nn.Module, tensors: Tensors, manifest: Manifest, whole: bool = True) -> None:
     try:
         if module.load_state_dict(tensors, strict=whole).unexpected_keys:
             raise RuntimeError("other layers")
     except RuntimeError as error:
-        raise ModelError(f"The weights in {folder} do not fit its model.json or its encoders.") from error
+        raise ModelError(f"The weights of {manifest.version} do not fit its model.json or its encoders.") from error
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
     heads = prefixed("network", bundle.network.state_dict())
-    for name, record in (bundle.lexicon._asdict() | {"names": bundle.names}).items():
-        heads |= prefixed(name, tensors_of(record))
-    files = {TEXT: tuned_layers(bundle.encoders), HEADS: heads, _MEMORY: bundle.memory}
+    heads |= prefixed("cover_check", bundle.cover_check.state_dict() if bundle.cover_check else {})
+    tables = prefixed("words", bundle.words.arrays()) | prefixed("names", bundle.names.arrays())
+    heads |= {name: tables.pop(name) for name in list(tables) if ".word_model." in name}  # these do not compress
+    files = {TEXT: tuned_layers(bundle.encoders), HEADS: heads, _TABLES: tables, _MEMORY: bundle.memory}
     return write_weights(bundle.manifest, files, folder)
 
 
 def read_bundle(folder: Path) -> Bundle:
     manifest = gated(verified(folder))
-    heads, network = read_weights(folder / HEADS), Network(manifest.config.network, manifest.shape, manifest.taxonomy)
-    restore(network, section("network", heads), folder)
-    words, names = WordModel(**section("words", heads)), NameTable(**section("names", heads))
-    lexicon = Lexicon(words, TermTable(**section("rare_words", heads)), TermTable(**section("lettering", heads)))
+    tensors, network, cover_check = read_weights(folder, manifest), Network(manifest), None
+    restore(network, section("network", tensors), manifest)
+    if saved := section("cover_check", tensors):
+        restore(cover_check := CoverCheck(manifest.shape), saved, manifest)
     return Bundle(
-        manifest, tuned_encoders(folder, manifest), lexicon, names, network.eval(), read_weights(folder / _MEMORY)
+        manifest,
+        tuned_encoders(manifest, tensors),
+        WordStatistics.from_arrays(section("words", tensors)),
+        NameTable.from_arrays(section("names", tensors)),
+        network.eval(),
+        cover_check,
+        section("memory", tensors),
     )
 
 

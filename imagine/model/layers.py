@@ -1,12 +1,9 @@
-"""The parts that the level-1 classifier and the branches are made of."""
-
-from collections.abc import Sequence
+"""The small layers that the network and the recipes are made of."""
 
 import torch
 from torch import Tensor, nn
 
-from imagine.config import NetworkConfig
-from imagine.model.labels import GenreHeads
+from imagine.taxonomies.tree import LabelTree
 
 
 class Standardise(nn.Module):
@@ -24,8 +21,8 @@ class Standardise(nn.Module):
         if len(vectors) > 1 and vectors.shape[1]:
             self.mean, self.spread = vectors.mean(0), vectors.var(0).mean().sqrt().clamp(min=1e-6)
 
-    def forward(self, vectors: Tensor, there: Tensor) -> Tensor:
-        return (vectors - self.mean) / self.spread * there[:, None]
+    def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        return (vectors - self.mean) / self.spread * mask[:, None]
 
 
 class Fusion(nn.Sequential):
@@ -38,68 +35,34 @@ class Fusion(nn.Sequential):
         return self(torch.cat(parts, 1))
 
 
-class Blend(nn.Module):
-    """A weighted sum of several opinions' logits, with weights that follow what is known of the book.
+class GenreHeads(nn.Module):
+    """A logit for each node below the categories, given its parent.
 
-    It is fitted with plain cross-entropy on books that no opinion has seen. That undoes both the text
-    encoder's overconfidence on its training rows and the asymmetric loss's inflation of scores.
+    A genre's nodes in different categories share part of their weights, so a genre that is rare in fiction learns from non-fiction.
     """
 
-    def __init__(self, opinions: int, context: int, shape: Sequence[int]) -> None:
+    def __init__(self, width: int, tree: LabelTree) -> None:
         super().__init__()
-        self.mean = nn.Parameter(torch.full((opinions,), 1 / opinions))
-        self.slope = nn.Parameter(torch.zeros(context, opinions + 1))
-        self.offset = nn.Parameter(torch.zeros(()))
-        self.bias = nn.Parameter(torch.zeros(*shape))
+        self.columns = tree.column[tree.below_categories] - tree.category_count
+        self.shared = nn.Linear(width, tree.column_count - tree.category_count, bias=False)
+        self.own = nn.Linear(width, len(self.columns))
+        nn.init.zeros_(self.own.weight)
+        nn.init.constant_(self.own.bias, -2.5)
 
-    def forward(self, opinions: Sequence[Tensor], context: Tensor) -> Tensor:
-        shift = context @ self.slope
-        stacked = torch.stack([opinion.expand_as(opinions[0]).flatten(1) for opinion in opinions], 1)
-        mixed = ((self.mean + shift[:, 1:])[..., None] * stacked).sum(1) + shift[:, :1] + self.offset
-        return mixed.view_as(opinions[0]) + self.bias
-
-    @torch.no_grad()
-    def rescale(self, factor: float, shift: float) -> None:
-        for weight in self.parameters():
-            weight.mul_(factor)
-        self.offset.add_(shift)
-
-    def penalty(self) -> Tensor:
-        return 4 * self.bias.square().sum() + 10 * self.slope.square().sum()
+    def forward(self, hidden: Tensor) -> Tensor:
+        return self.shared(hidden)[:, self.columns] + self.own(hidden)
 
 
-class HouseRules(nn.Module):
-    """What retraining adds to a branch: a team's own links between genres, and genres that are new."""
+class TextHead(nn.Module):
+    """The classifier that the text encoder is fine-tuned through. It also learns whether a text is junk."""
 
-    source: Tensor
-
-    def __init__(self, hidden: int, categories: int, base_genres: int, source: Sequence[int]) -> None:
-        """`source` gives each genre's place among the genres first trained on, or -1."""
+    def __init__(self, width: int, tree: LabelTree) -> None:
         super().__init__()
-        self.register_buffer("source", torch.tensor(source), persistent=False)
-        self.from_scores = nn.Parameter(torch.zeros(len(source), base_genres))
-        self.from_hidden = nn.Parameter(torch.zeros(len(source), hidden))
-        self.bias = nn.Parameter(torch.zeros(len(source), categories))
+        self.tree = tree
+        self.category = nn.Linear(width, tree.category_count)
+        self.genres = GenreHeads(width, tree)
+        self.junk = nn.Linear(width, 1)
 
-    def forward(self, logits: Tensor, hidden: Tensor) -> Tensor:
-        inherited = torch.where(self.source >= 0, logits[:, :, self.source], -5.0)
-        return inherited + logits.sigmoid() @ self.from_scores.T + (hidden @ self.from_hidden.T)[:, None] + self.bias.T
-
-
-class Branch(nn.Module):
-    """A level-2 module: a head for each category on the branch's inputs and the level-1 latent (III-B2 to III-D)."""
-
-    def __init__(
-        self,
-        width: int,
-        opinions: int,
-        context: int,
-        shape: tuple[int, int],
-        source: Sequence[int],
-        config: NetworkConfig,
-    ) -> None:
-        super().__init__()
-        self.fusion = Fusion(width, config.hidden, config.dropout)
-        self.heads = GenreHeads(config.hidden, *shape)
-        self.blend = Blend(opinions, context, shape)
-        self.rules = HouseRules(config.hidden, *shape, source)
+    def forward(self, vectors: Tensor) -> Tensor:
+        """`[books, nodes]` logits."""
+        return torch.cat([self.category(vectors), self.genres(vectors)], 1)

@@ -2,22 +2,28 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import cross_entropy, logsigmoid
 
 from imagine.config import LossConfig
-from imagine.model.labels import Labels, given
+from imagine.model.targets import Targets
+from imagine.taxonomies.tree import LabelTree
 
 
-def asymmetric_loss(logits: Tensor, targets: Tensor, negative_weight: Tensor, config: LossConfig) -> Tensor:
+def asymmetric_loss(logits: Tensor, targets: Tensor, config: LossConfig) -> Tensor:
     """The loss of each score."""
     score = logits.sigmoid()
     shifted = (score - config.margin).clamp(min=1e-8, max=1 - 1e-6)
     positive = (1 - score).clamp(min=1e-8) ** config.gamma_positive * logsigmoid(logits)
     negative = shifted**config.gamma_negative * torch.log1p(-shifted)
-    return -(targets * positive + negative_weight * (1 - targets) * negative)
+    return -(targets * positive + (1 - targets) * negative)
 
 
-def genre_loss(logits: Tensor, labels: Labels, config: LossConfig) -> Tensor:
-    """Each book's loss on the genres of its true category (Eq. 2); the other category's head is left alone."""
-    negative_weight = torch.where(labels.partial, config.partial_weight, 1.0)[:, None]
-    return asymmetric_loss(given(logits, labels.category), labels.genres, negative_weight, config).sum(1)
+def category_loss(logits: Tensor, targets: Targets, tree: LabelTree) -> Tensor:
+    """Each book's cross-entropy over the categories."""
+    return cross_entropy(logits[:, tree.categories], targets.category, reduction="none")
+
+
+def genre_loss(logits: Tensor, targets: Targets, tree: LabelTree, config: LossConfig) -> Tensor:
+    """Each book's loss on the children of its true nodes (Eq. 2, for any depth). `logits` is `[books, nodes]`."""
+    losses = asymmetric_loss(logits, targets.nodes, config) * targets.weights(config.partial_weight)
+    return losses[:, tree.below_categories].sum(1)

@@ -10,20 +10,22 @@ from pydantic import Field, ValidationError
 from imagine.config import Config, FrozenModel
 from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
+from imagine.model.upgrade import upgrade_manifest
 from imagine.taxonomies.taxonomy import Taxonomy
+from imagine.taxonomies.tree import LabelTree
 
-FORMAT = 2  # format 1 has no recipes, term tables or lookalikes; the rest is the same
+FORMAT = 3
 MANIFEST = "model.json"
 
 
 class Shape(FrozenModel):
+    """The widths of the network's inputs."""
+
     cover: int = 0  # 0 for a model trained without covers
     text: int = 0
     graph: int = 0
-    lifts: int = 0  # the term tables' columns in a text's block
-    lookalikes: int = 0  # groups of covers
+    lifts: int = 0  # 0 for a model without term tables
     inputs: dict[str, int] = {}  # of a baseline, in place of those above
-    genres: tuple[str, ...]  # the ids that the model was first trained on; retraining may add and drop genres
 
 
 class Manifest(FrozenModel):
@@ -34,19 +36,25 @@ class Manifest(FrozenModel):
     books: int
     config: Config
     taxonomy: Taxonomy
+    trained_taxonomy: Taxonomy | None = Field(default=None, description="of the first training, if it was another")
     shape: Shape
     figures: dict[str, Any] = {}
     checksums: dict[str, str] = {}
 
+    @property
+    def trained_tree(self) -> LabelTree:
+        return (self.trained_taxonomy or self.taxonomy).tree
+
 
 def read_manifest(folder: Path) -> Manifest:
+    """Of any released format. `format` stays that of the weights, which `upgrade_weights` converts."""
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
         if fields["format"] > FORMAT:
             raise ModelError(
                 f"The model in {folder} has format {fields['format']}, newer than this program. Upgrade IMAGINE."
             )
-        return Manifest.model_validate(fields)
+        return Manifest.model_validate(upgrade_manifest(fields))
     except (FileNotFoundError, NotADirectoryError) as error:
         raise ModelError(f"{folder} is not a model bundle: it has no {MANIFEST}.") from error
     except ValidationError as error:
@@ -55,8 +63,12 @@ def read_manifest(folder: Path) -> Manifest:
         raise ModelError(f"{folder / MANIFEST} is damaged. Restore it from a backup.") from error
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
+def write_manifest(folder: Path, fields: dict[str, Any]) -> None:
     with atomically(folder / MANIFEST) as scratch:
-        scratch.write_text(
-            manifest.model_copy(update={"format": FORMAT}).model_dump_json(indent=1) + "\n", encoding="utf-8"
-        )
+        scratch.write_text(json.dumps(fields, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def record_figures(folder: Path, figures: dict[str, Any]) -> None:
+    """Add to a bundle's figures. The rest of its manifest stays as it is, in whatever format."""
+    fields = json.loads((folder / MANIFEST).read_bytes())
+    write_manifest(folder, fields | {"figures": fields.get("figures", {}) | figures})

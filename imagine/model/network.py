@@ -1,36 +1,33 @@
-"""Everything above the encoders: the level-1 classifier, the three branches and the gate (paper, III)."""
+"""Everything above the encoders: the level-1 classifier, the three branches and the gate (paper, III).
 
-from collections.abc import Sequence
-from typing import NamedTuple
+`embed` runs the trained layers, `expert_logits` asks every expert, and `combine` stacks their logits and routes each book.
+"""
 
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, pad
+from torch.nn.functional import dropout
 
-from imagine.config import NetworkConfig
-from imagine.features.inputs import Inputs, present
-from imagine.model.branches import MULTIMODAL, TEXTUAL, VISUAL
-from imagine.model.gate import EVIDENCE_WIDTH, Gate, allowed_branches, branch_evidence
-from imagine.model.labels import GenreHeads, given
-from imagine.model.layers import Blend, Branch, Fusion, Standardise
-from imagine.model.lookalikes import Lookalikes
-from imagine.model.manifest import Shape
-from imagine.taxonomies.taxonomy import Taxonomy
-
-_CONTEXT = 5
-
-
-class TextHead(nn.Module):
-    """What the text encoder is tuned through: the category, the genres, and whether the text is junk."""
-
-    def __init__(self, width: int, categories: int, genres: int) -> None:
-        super().__init__()
-        self.category = nn.Linear(width, categories)
-        self.genres = GenreHeads(width, categories, genres)
-        self.junk = nn.Linear(width, 1)
+from imagine.batch import Batch
+from imagine.errors import InputError
+from imagine.features.inputs import Inputs, TextInput
+from imagine.model.branches import BRANCHES, MULTIMODAL, TEXTUAL, VISUAL
+from imagine.model.context import context_of
+from imagine.model.decisions import choose_nodes, scores_given_category
+from imagine.model.embedding import Embedding
+from imagine.model.experts import EXPERTS
+from imagine.model.gates import EvidenceGate, Gate, PublishedGate, allowed_branches
+from imagine.model.label_adapter import LabelAdapter
+from imagine.model.layers import Fusion, GenreHeads, Standardise, TextHead
+from imagine.model.manifest import Manifest
+from imagine.model.stacker import ExpertLogits, Stacker
 
 
-class Seen(NamedTuple):
+@dataclass
+class FusionInputs(Batch):
     """The inputs, scaled and grouped, and the latent of the level-1 classifier."""
 
     visual: Tensor
@@ -39,212 +36,163 @@ class Seen(NamedTuple):
     latent: Tensor
 
 
-class TextParts(NamedTuple):
-    vector: Tensor
-    margins: Tensor
-    lifts: Tensor
-    familiar: Tensor
-    length: Tensor
-
-
-class Opinions(NamedTuple):
-    """All that the blends and the gate read."""
-
-    category: Tensor  # [books, opinions, categories]
-    genres: Tensor  # [books, opinions, categories, genres]: each branch's own, then the others
-    hidden: Tensor  # [books, 3, hidden]
-    context: Tensor
-    junk: Tensor  # [books, 2] logits, for the cover and the text
-    allowed: Tensor
-    vectors: Tensor  # for the published gate
-
-
-class Output(NamedTuple):
+@dataclass
+class NetworkOutput(Batch):
     category: Tensor  # [books, categories] logits
-    genres: Tensor  # [books, 3, categories, genres] logits
+    logits: Tensor  # [books, 3, nodes]: each node given its parent
+    gate_features: Tensor
     gate: Tensor  # [books, 3] log-probabilities
-    junk: Tensor
-
-    def scores(self, category: Tensor | None = None) -> Tensor:
-        """`[books, 3, genres]`, given a category: by default the predicted one."""
-        return given(self.genres.transpose(1, 2), self.category.argmax(1) if category is None else category).sigmoid()
+    junk: Tensor  # [books, 2]: the probability that the cover, and the text, says nothing
 
 
-_READER, _WORDS, _COVER_READER, _COVER_WORDS, _RARE_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS = range(3, 11)
-_BLENDED = {
-    MULTIMODAL: [MULTIMODAL, TEXTUAL, VISUAL, _READER, _WORDS, _RARE_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS],
-    VISUAL: [VISUAL, _COVER_READER, _COVER_WORDS, _LETTERING, _LOOKALIKES, _AUTHORS],
-    TEXTUAL: [TEXTUAL, _READER, _WORDS, _RARE_WORDS, _AUTHORS],
-}
+class Branch(nn.Module):
+    """A level-2 module (III-B2 to III-D): its own classifier, the stacker of its experts, and what retraining adds."""
+
+    def __init__(self, width: int, experts: list[str], manifest: Manifest) -> None:
+        super().__init__()
+        config, trained = manifest.config.network, manifest.trained_tree
+        self.fusion = Fusion(width, config.hidden, config.dropout)
+        self.heads = GenreHeads(config.hidden, trained)
+        self.stacker = Stacker(experts, config.context, trained, slice(1, None))
+        new_logit = manifest.config.constants.new_label_logit
+        self.adapter = LabelAdapter(config.hidden, trained, manifest.taxonomy.tree, new_logit)
 
 
 class Network(nn.Module):
-    thresholds: Tensor
-    possible: Tensor
+    """The output is for the nodes of `tree`. Everything before the adapters is for those of `trained_tree`."""
 
-    def __init__(self, config: NetworkConfig, shape: Shape, taxonomy: Taxonomy) -> None:
+    thresholds: Tensor  # [3, nodes]
+
+    def __init__(self, manifest: Manifest) -> None:
         super().__init__()
-        self.config, self.shape, self.max_genres = config, shape, taxonomy.max_genres
-        grid = self.grid = (len(taxonomy.categories), len(shape.genres))
-        textual = shape.text + sum(grid) + shape.lifts + 2
-        visual, names = shape.cover + 1 + textual, 2 * (shape.graph + sum(grid) + 1)
-        source = [shape.genres.index(genre.id) if genre.id in shape.genres else -1 for genre in taxonomy.genres]
+        config = self.config = manifest.config.network
+        shape, trained = manifest.shape, manifest.trained_tree
+        self.constants, self.max_genres = manifest.config.constants, manifest.taxonomy.max_genres
+        self.tree, self.trained_tree = manifest.taxonomy.tree, trained
+        stacked = {
+            stacker: [name for name in names if config.lookalikes or name != "similar_covers"]
+            for stacker, names in config.experts
+        }
+        if unknown := set(chain(*stacked.values())) - set(EXPERTS):
+            raise InputError(f"There is no expert {min(unknown)!r}. The experts are: {', '.join(EXPERTS)}.")
 
-        # A bundle of format 1 has no weights for the later opinions.
-        heard = _AUTHORS + 1 if shape.lifts else _RARE_WORDS
-        self.blended = {branch: [k for k in opinions if k < heard] for branch, opinions in _BLENDED.items()}
-
+        textual = shape.text + trained.column_count + shape.lifts + 2
+        visual, names = shape.cover + 1 + textual, 2 * (shape.graph + trained.column_count + 1)
         self.cover_scale, self.text_scale = Standardise(shape.cover), Standardise(shape.text)
-        self.reader = TextHead(shape.text, *grid)
-        self.lookalikes = Lookalikes(shape.lookalikes, shape.cover, sum(grid))
+        self.text_head = TextHead(shape.text, trained)
         self.cover_junk, self.text_junk = nn.Linear(shape.cover + 3, 1), nn.Linear(shape.text + 3, 1)
         self.level1 = Fusion(visual + textual + names, config.latent, config.dropout)
-        self.category = nn.Linear(config.latent, grid[0])
-        self.category_blend = Blend(heard - _READER, _CONTEXT + 2, grid[:1])
+        self.category = nn.Linear(config.latent, trained.category_count)
+        self.experts = nn.ModuleDict(
+            {name: EXPERTS[name](trained, self.constants) for name in chain(*stacked.values())}
+        )
+        self.category_stacker = Stacker(
+            stacked["category"], (*config.context, "junk_cover", "junk_text"), trained, slice(1)
+        )
         widths = {MULTIMODAL: visual + textual, VISUAL: visual, TEXTUAL: textual}
-        self.branches = nn.ModuleList(
-            Branch(width + names + config.latent, len(self.blended[branch]), _CONTEXT, grid, source, config)
-            for branch, width in widths.items()
+        self.branches = [
+            Branch(widths[k] + names + config.latent, stacked[name], manifest) for k, name in enumerate(BRANCHES)
+        ]
+        for name, branch in zip(BRANCHES, self.branches, strict=True):
+            self.add_module(name, branch)
+        self.gate: Gate = (
+            PublishedGate(shape.cover + shape.text, config.published_gate_hidden)
+            if config.gate == "published"
+            else EvidenceGate(config.evidence_gate_hidden, self.constants)
         )
-        published = config.gate == "published"
-        self.gate = Gate(shape.cover + shape.text, 128) if published else Gate(EVIDENCE_WIDTH, 16)
-        self.register_buffer("thresholds", torch.full((3, grid[0], len(source)), 0.4))
-        self.register_buffer("possible", torch.tensor(taxonomy.allowed), persistent=False)
+        self.register_buffer("thresholds", torch.full((3, len(self.tree)), 0.4))
 
-    def branch(self, index: int) -> Branch:
-        branch = self.branches[index]
-        assert isinstance(branch, Branch)
-        return branch
+    @property
+    def device(self) -> torch.device:
+        return self.thresholds.device
 
-    def see(self, inputs: Inputs) -> Seen:
+    def level1_parameters(self) -> list[nn.Parameter]:
+        return [*self.level1.parameters(), *self.category.parameters()]
+
+    def branch_parameters(self) -> list[nn.Parameter]:
+        return [
+            weight for branch in self.branches for weight in (*branch.fusion.parameters(), *branch.heads.parameters())
+        ]
+
+    def fusion_inputs(self, inputs: Inputs) -> FusionInputs:
         cover = dropout(
-            self.cover_scale(inputs.cover[:, :-1], present(inputs.cover)), self.config.input_dropout, self.training
+            self.cover_scale(inputs.cover.vector, inputs.cover.mask), self.config.input_dropout, self.training
         )
-        visual = torch.cat([cover, inputs.cover[:, -1:], self._text(inputs.cover_text)], 1)
-        names, textual = 3 * torch.cat([_authors(inputs), inputs.publisher], 1), self._text(inputs.text)
-        return Seen(visual, textual, names, self.level1.fuse(visual, textual, names))
+        visual = torch.cat([cover, inputs.cover.mask[:, None], self._scaled_text(inputs.cover_text)], 1)
+        names = self.constants.name_scale * torch.cat([inputs.any_authors.joined(), inputs.publisher.joined()], 1)
+        textual = self._scaled_text(inputs.text)
+        return FusionInputs(visual, textual, names, self.level1.fuse(visual, textual, names))
 
-    def _parts(self, block: Tensor) -> TextParts:
-        return TextParts(*block.split([self.shape.text, sum(self.grid), self.shape.lifts, 1, 1], 1))
-
-    def _text(self, block: Tensor) -> Tensor:
-        there, parts = present(block), self._parts(block)
-        vector = self.text_scale(parts.vector, there)
+    def _scaled_text(self, text: TextInput) -> Tensor:
+        vector, scales = self.text_scale(text.vector, text.mask), self.constants
         if self.training:
-            vector = vector + self.config.text_noise * torch.randn_like(vector) * there[:, None]
-        margins = 3 * (torch.cat([parts.margins, parts.familiar], 1) + 0.8) * there[:, None]
-        return torch.cat([vector, margins, 2 * parts.lifts, parts.length / 2], 1)
+            vector = vector + self.config.text_noise * torch.randn_like(vector) * text.mask[:, None]
+        margins = (torch.cat([text.margins, text.familiarity], 1) + scales.margin_offset) * text.word_mask[:, None]
+        lifts, length = scales.lift_scale * text.lifts, scales.length_scale * text.log_words
+        return torch.cat([vector, scales.margin_scale * margins, lifts, length], 1)
 
-    def think(self, seen: Seen, index: int) -> tuple[Tensor, Tensor]:
-        """One branch's own logits, and its hidden layer."""
-        own = {MULTIMODAL: (seen.visual, seen.textual), VISUAL: (seen.visual,), TEXTUAL: (seen.textual,)}[index]
-        hidden = self.branch(index).fusion.fuse(*own, seen.names, seen.latent)
-        return self.branch(index).heads(hidden), hidden
+    def branch_logits(self, fused: FusionInputs, index: int) -> tuple[Tensor, Tensor]:
+        """One branch's own logits for all nodes, and its hidden layer."""
+        own = {MULTIMODAL: (fused.visual, fused.textual), VISUAL: (fused.visual,), TEXTUAL: (fused.textual,)}[index]
+        hidden = self.branches[index].fusion.fuse(*own, fused.names, fused.latent)
+        return torch.cat([self.category(fused.latent), self.branches[index].heads(hidden)], 1), hidden
 
-    def cover_clues(self, inputs: Inputs) -> Tensor:
+    def cover_junk_features(self, inputs: Inputs) -> Tensor:
         """What tells a cover from another picture: its vector, how unusual that is, and how much text it has."""
-        cover = self.cover_scale(inputs.cover[:, :-1], present(inputs.cover))
-        unusual = cover.square().sum(1, keepdim=True) / max(self.shape.cover, 1) - 1
-        return torch.cat([cover / 10, unusual, present(inputs.cover_text)[:, None], inputs.cover_text[:, -1:]], 1)
+        cover, text = self.cover_scale(inputs.cover.vector, inputs.cover.mask), inputs.cover_text
+        unusual = cover.square().sum(1, keepdim=True) / max(cover.shape[1], 1) - 1
+        return torch.cat([self.constants.junk_cover_scale * cover, unusual, text.mask[:, None], text.log_words], 1)
 
-    def text_clues(self, block: Tensor) -> Tensor:
-        """What tells a description from junk: its vector, the text head's view, its familiar words and its length."""
-        vector, _, _, familiar, length = self._parts(block)
-        return torch.cat(
-            [self.text_scale(vector, present(block)) / 3, self.reader.junk(vector), 6 * familiar, length], 1
+    def text_junk_features(self, text: TextInput) -> Tensor:
+        """What tells a description from junk: its vector, the text head's junk logit, its familiar words and its length."""
+        vector = self.constants.junk_text_scale * self.text_scale(text.vector, text.mask)
+        familiarity = self.constants.junk_familiarity_scale * text.familiarity
+        return torch.cat([vector, self.text_head.junk(text.vector), familiarity, text.log_words], 1)
+
+    def embed(self, inputs: Inputs) -> Embedding:
+        fused = self.fusion_inputs(inputs)
+        logits, hidden = zip(*(self.branch_logits(fused, index) for index in range(3)), strict=True)
+        junk = [self.cover_junk(self.cover_junk_features(inputs)), self.text_junk(self.text_junk_features(inputs.text))]
+        return Embedding(
+            inputs=inputs,
+            cover=self.cover_scale(inputs.cover.vector, inputs.cover.mask),
+            hidden=torch.stack(hidden, 1),
+            branch_logits=torch.stack(logits, 1),
+            text_logits=self.text_head(inputs.text.vector),
+            cover_text_logits=self.text_head(inputs.cover_text.vector),
+            junk=torch.cat(junk, 1).masked_fill(~torch.stack([inputs.cover.mask, inputs.text.mask], 1), -torch.inf),
         )
 
-    def consult(self, inputs: Inputs) -> Opinions:
-        seen, categories = self.see(inputs), self.grid[0]
-        has_cover, has_text, has_cover_text = present(inputs.cover), present(inputs.text), present(inputs.cover_text)
-        text, cover_text = self._parts(inputs.text), self._parts(inputs.cover_text)
-        own, hidden = zip(*(self.think(seen, index) for index in range(3)), strict=True)
-        junk = torch.cat([self.cover_junk(self.cover_clues(inputs)), self.text_junk(self.text_clues(inputs.text))], 1)
-        junk = torch.where(torch.stack([has_cover, has_text], 1), junk, -10.0)
-        counted = [
-            *(pad(part.lifts, (0, sum(self.grid) - self.shape.lifts)) for part in (text, cover_text)),
-            self.lookalikes(self.cover_scale(inputs.cover[:, :-1], has_cover)) * has_cover[:, None],
-            2 * _authors(inputs)[:, self.shape.graph : -1],
-        ]
-        category = [
-            self.category(seen.latent),
-            self.reader.category(text.vector) * (has_text * (1 - junk[:, 1].sigmoid()))[:, None],
-            2 * text.margins[:, :categories],
-            self.reader.category(cover_text.vector) * has_cover_text[:, None],
-            *(columns[:, :categories] for columns in counted),
-        ]
-        genres = [
-            *own,
-            self.reader.genres(text.vector) * has_text[:, None, None],
-            2 * text.margins[:, None, categories:],
-            self.reader.genres(cover_text.vector) * has_cover_text[:, None, None],
-            2 * cover_text.margins[:, None, categories:],
-            *(columns[:, None, categories:] for columns in counted),
-        ]
-        known = present(inputs.authors) | present(inputs.cover_authors)
-        context = torch.stack(
-            [~has_text, (inputs.text[:, -1] - 4.5) / 3 * has_text, has_cover, has_cover_text, known], 1
-        )
-        vectors = torch.cat([seen.visual[:, : self.shape.cover], seen.textual[:, : self.shape.text]], 1)
-        return Opinions(
-            torch.stack(category, 1),
-            torch.stack(torch.broadcast_tensors(*genres), 1),
-            torch.stack(hidden, 1),
-            context,
-            junk,
-            allowed_branches(has_cover, has_text),
-            vectors,
+    def expert_logits(self, inputs: Inputs) -> ExpertLogits:
+        embedding = self.embed(inputs)
+        return ExpertLogits(
+            logits={name: expert(embedding) for name, expert in self.experts.items()},
+            context=context_of(embedding, self.constants),
+            hidden=embedding.hidden,
+            vectors=torch.cat([embedding.cover, self.text_scale(inputs.text.vector, inputs.text.mask)], 1),
+            allowed=allowed_branches(inputs.cover.mask, inputs.text.mask),
         )
 
-    def blend_category(self, opinions: Opinions) -> Tensor:
-        return self.category_blend(
-            opinions.category.unbind(1)[: len(self.category_blend.mean)],
-            torch.cat([opinions.context, opinions.junk.sigmoid()], 1),
+    def combine(self, experts: ExpertLogits) -> NetworkOutput:
+        category, genres = self.category_stacker(experts), self.tree.genres
+        adapted = (
+            branch.adapter(branch.stacker(experts), experts.hidden[:, k]) for k, branch in enumerate(self.branches)
         )
+        logits = torch.stack([torch.cat([category, below], 1) for below in adapted], 1)
+        score, best = category.softmax(1).max(1)
+        in_category = torch.as_tensor(self.tree.category[genres], device=self.device) == best[:, None]
+        features = self.gate.features(experts, score, logits[..., genres].sigmoid() * in_category[:, None])
+        junk = torch.stack([experts.context["junk_cover"], experts.context["junk_text"]], 1)
+        return NetworkOutput(category, logits, features, self.gate(features, experts.allowed), junk)
 
-    def blend_genres(self, opinions: Opinions, index: int) -> Tensor:
-        return self.branch(index).blend([opinions.genres[:, k] for k in self.blended[index]], opinions.context)
+    def forward(self, inputs: Inputs) -> NetworkOutput:
+        return self.combine(self.expert_logits(inputs))
 
-    def gate_features(self, opinions: Opinions, output: Output) -> Tensor:
-        if self.config.gate == "published":
-            return opinions.vectors
-        facts = [
-            opinions.junk.sigmoid() * 3,
-            opinions.context[:, 1:2],
-            opinions.context[:, 3:],
-            output.category.softmax(1).amax(1, keepdim=True),
-        ]
-        return torch.cat([*facts, branch_evidence(output.scores())], 1).detach()
+    def scores(self, output: NetworkOutput) -> np.ndarray:
+        """`[books, 3, nodes]`: the probability of each node given its category."""
+        return scores_given_category(output.logits.cpu().numpy(), self.tree)
 
-    def conclude(self, opinions: Opinions) -> Output:
-        genres = [self.branch(i).rules(self.blend_genres(opinions, i), opinions.hidden[:, i]) for i in range(3)]
-        output = Output(
-            self.blend_category(opinions),
-            torch.stack(genres, 1).masked_fill(~self.possible, -30.0),
-            torch.empty(0),
-            opinions.junk,
-        )
-        return output._replace(gate=self.gate.route(self.gate_features(opinions, output), opinions.allowed))
-
-    def forward(self, inputs: Inputs) -> Output:
-        return self.conclude(self.consult(inputs))
-
-    def choose(self, output: Output) -> Tensor:
-        """`[books, 3, genres]`: the genres that each branch names."""
-        return pick(output.scores(), self.thresholds.transpose(0, 1)[output.category.argmax(1)], self.max_genres)
-
-
-def _authors(inputs: Inputs) -> Tensor:
-    return torch.where(present(inputs.authors)[:, None], inputs.authors, inputs.cover_authors)
-
-
-def pick(scores: Tensor, thresholds: Tensor | float, most: int) -> Tensor:
-    """The scores over their thresholds: at least the best one, and at most `most`."""
-    over = scores >= thresholds
-    best = (scores + over).topk(min(most, scores.shape[-1])).indices
-    chosen = torch.zeros_like(over).scatter(-1, best, True) & over
-    return chosen.scatter(-1, best[..., :1], True)
-
-
-def parameters_of(modules: Sequence[nn.Module]) -> list[nn.Parameter]:
-    return [parameter for module in modules for parameter in module.parameters()]
+    def choose(self, output: NetworkOutput) -> np.ndarray:
+        """`[books, 3, nodes]`: the nodes that each branch names."""
+        category = output.category.argmax(1, keepdim=True).cpu().numpy()
+        return choose_nodes(self.scores(output), self.thresholds.cpu().numpy(), category, self.tree, self.max_genres)

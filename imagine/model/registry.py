@@ -5,15 +5,11 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from imagine.environment import home
+from imagine.environment import SHIPPED, home
 from imagine.errors import ModelError
 from imagine.files import atomically, file_checksum
 from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 
-_PACKAGE = Path(__file__).parent.parent
-SHIPPED = (
-    _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
-)  # a wheel, or a checkout
 # Files in the models folder that name the live version's folder and the one before. An empty name is the shipped model.
 POINTERS = _LIVE, _PREVIOUS = "live", "previous"
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from imagine.errors import InputError
 from imagine.features.names import name_hash
 from imagine.model.bundle import Tensors
-from imagine.recipes.readers import Projection, Tokens
+from imagine.recipes.input_layers import Projection, Tokens
 
 _VOCABULARY, _MOST_WORDS, _WIDTH = 10_000, 100, 100
 _words_of = CountVectorizer(stop_words="english", token_pattern=r"[^\W\d_]{3,}").build_analyzer()

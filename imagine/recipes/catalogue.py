@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from imagine.config import Config, FrozenModel, Settings, config_of, read_settings
+from imagine.config import Config, ConfigChanges, FrozenModel, config_of, read_config_changes
 from imagine.errors import InputError
 
 
@@ -11,12 +11,12 @@ class Recipe(FrozenModel):
     about: str
     published: str = ""  # the paper's own figure, on the paper's own data
     extends: str | None = None
-    config: Settings = {}
+    config: ConfigChanges = {}
 
 
 @cache
 def recipes() -> dict[str, Recipe]:
-    tables = read_settings(Path(__file__).with_name("recipes.toml"))
+    tables = read_config_changes(Path(__file__).with_name("recipes.toml"))
     return {name: Recipe.model_validate(table) for name, table in tables.items()}
 
 
@@ -28,11 +28,11 @@ def lineage(name: str) -> list[str]:
     return [*(lineage(parent) if parent else ()), name]
 
 
-def recipe_config(name: str, *changes: Settings) -> Config:
+def recipe_config(name: str, *changes: ConfigChanges) -> Config:
     return config_of(*(recipes()[step].config for step in lineage(name)), *changes, {"recipe": name})
 
 
-def recipe_configs(names: list[str], changes: Settings) -> list[Config]:
+def recipe_configs(names: list[str], changes: ConfigChanges) -> list[Config]:
     """`changes` has a table for any recipe, which also holds for the recipes that extend it."""
     for name, table in changes.items():
         if name not in recipes() or not isinstance(table, dict):

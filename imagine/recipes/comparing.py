@@ -11,25 +11,28 @@ import numpy as np
 from imagine import Book, load_model
 from imagine.config import Config
 from imagine.errors import InputError
-from imagine.evaluation.comparison import compare, interval
-from imagine.evaluation.metrics import Truth, f1, headline, label_matrices, label_names, percent, single_label
+from imagine.evaluation.comparison import compare
+from imagine.evaluation.metrics import headline, single_label
 from imagine.features.cache import FeatureCache, digest
 from imagine.files import atomically
+from imagine.inference.batch_output import BatchOutput
 from imagine.inference.classifier import Classifier
 from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 from imagine.recipes.catalogue import recipes
+from imagine.recipes.inputs import BY_COVER_ENCODER, BY_TEXT_ENCODER
 from imagine.recipes.results import Result
-from imagine.recipes.sources import BY_COVER_ENCODER, BY_TEXT_ENCODER
-from imagine.recipes.training import Split, train
-from imagine.training.processes import team
+from imagine.recipes.training import train_recipe
+from imagine.taxonomies.taxonomy import Labels
+from imagine.training.corpus import Split
+from imagine.training.fine_tuning import processes
 
 _TIMED_BOOKS = 8
-_UNPINNED = {"cover": {"revision"}, "text": {"revision"}}
+_SET_BY_TRAINING = {"cover": {"revision"}, "text": {"revision"}, "words": {"language"}}
 
 
-def _claim(out: Path, split: Split) -> None:
+def _check_same_split(out: Path, split: Split) -> None:
     """Bundles are reused only for the books that they were trained on."""
-    tables = (digest(*map(repr, books)) for books in (split.books, split.valid, split.partial))
+    tables = (digest(*map(repr, books)) for books in (split.books, split.valid, split.partial, split.partial_valid))
     mark, own = out / "split.txt", digest(split.taxonomy.model_dump_json(), *tables)
     if not mark.exists():
         with atomically(mark) as scratch:
@@ -44,23 +47,25 @@ class Comparison:
     """Complete books are those with a cover and a blurb, which every recipe can read; with none, all books."""
 
     def __init__(self, split: Split, test: Sequence[Book], out: Path) -> None:
-        if team().num_processes > 1:
+        if processes().num_processes > 1:
             raise InputError("`imagine compare` runs as one process. Use `imagine train` with several.")
-        _claim(out, split)
-        self.split, self.test, self.out, self.truth = split, test, out, Truth.of(test, split.taxonomy)
+        _check_same_split(out, split)
+        self.split, self.test, self.out, self.labels = split, test, out, Labels.of(test, split.taxonomy)
         complete = np.array([bool(book.cover and book.blurb) for book in test])
         self.complete = np.flatnonzero(complete if complete.any() else ~complete)
-        self._first: np.ndarray | None = None
+        self._first: BatchOutput | None = None
 
     def bundles(self, config: Config, seeds: int) -> Iterator[Path]:
         """A recipe's bundle for each seed, and for further seeds that are there. Only the missing ones are trained."""
         for seed in count(config.seed):
             folder, seeded = self.out / config.recipe / f"seed-{seed}", config.model_copy(update={"seed": seed})
             if (folder / MANIFEST).exists():
-                if read_manifest(folder).config.model_dump(exclude=_UNPINNED) != seeded.model_dump(exclude=_UNPINNED):
+                if read_manifest(folder).config.model_dump(exclude=_SET_BY_TRAINING) != seeded.model_dump(
+                    exclude=_SET_BY_TRAINING
+                ):
                     raise InputError(f"{folder} was trained with other settings. Delete it, or choose another folder.")
             elif seed < config.seed + seeds:
-                train(self.split, seeded, folder)
+                train_recipe(self.split, seeded, folder)
             else:
                 return
             yield folder
@@ -69,20 +74,19 @@ class Comparison:
         """The first seed's figures. `gain` is over the first recipe that was scored, on the complete books."""
         taxonomy, rows = self.split.taxonomy, self.complete
         model, *others = map(load_model, list(self.bundles(config, seeds)))
-        outputs, *repeats = (each.score(self.test, FeatureCache()) for each in (model, *others))
-        true, said = label_matrices(outputs, self.truth)
-        self._first = said if self._first is None else self._first
-        against = compare(true[rows], self._first[rows], said[rows], label_names(taxonomy))
-        by_seed = [percent(f1(true[rows], label_matrices(each, self.truth)[1][rows])) for each in (outputs, *repeats)]
+        output, *repeats = (each.score(self.test, FeatureCache()) for each in (model, *others))
+        self._first = self._first or output[rows]
+        against, overall = compare(self.labels[rows], self._first, output[rows]), headline(output, self.labels)
+        complete = [headline(each[rows], self.labels[rows]) for each in (output, *repeats)]
+        by_seed = [figures["micro_f1"] for figures in complete]
         return {
             "recipe": config.recipe,
-            **headline(outputs, self.truth),
-            **(single_label(outputs, self.truth) if taxonomy.max_genres == 1 else {}),
-            "interval": interval(true, said),
-            "answered": int((~outputs.empty).sum()),
+            **{name: value for name, value in overall.items() if name != "subgenres"},
+            **(single_label(output, self.labels) if taxonomy.max_genres == 1 else {}),
+            "answered": int((~output.inputs.failed).sum()),
             "complete_books": len(rows),
             "complete_f1": against["second"],
-            "complete_interval": interval(true[rows], said[rows]),
+            "complete_interval": complete[0]["interval"],
             "gain": against["gain"],
             "gain_interval": against["interval"],
             "seeds": len(by_seed),

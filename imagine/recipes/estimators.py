@@ -10,17 +10,18 @@ from torch import Tensor
 
 from imagine.config import Config
 from imagine.model.bundle import Tensors
-from imagine.training.words import fit_svms
+from imagine.model.targets import Targets
+from imagine.training.word_statistics import fit_svms
 
 _NEIGHBOURS, _TREES = 30, 60
 
 
-def learn(kind: str, vectors: Tensor, targets: Tensor, weights: Tensor, config: Config) -> Tensors:
-    """What `estimator` needs."""
+def fit_estimator(kind: str, vectors: Tensor, targets: Targets, config: Config) -> Tensors:
+    """What `estimator` needs. `targets` is by label column."""
     vectors = _unit(vectors)
     if kind == "svm":
-        return dict(zip(("weight", "bias"), fit_svms(vectors.numpy(), targets, weights, config), strict=True))
-    return {"vectors": vectors.half().float(), "targets": targets.bool()}  # as a bundle stores them
+        return dict(zip(("weight", "bias"), fit_svms(vectors.numpy(), targets, config), strict=True))
+    return {"vectors": vectors.half().float(), "targets": targets.nodes.bool()}  # as a bundle stores them
 
 
 def estimator(kind: str, learned: Tensors, seed: int) -> Callable[[Tensor], Tensor]:

@@ -40,13 +40,13 @@ class FontEncoder(nn.Sequential):
         return self(torch.from_numpy(patches)[:, None] / 255)
 
 
-def learn_fonts(settings: BaselineConfig, cache: FeatureCache) -> Tensors:
-    files = sorted(path for path in Path(settings.fonts).rglob("*") if path.suffix.lower() in {".ttf", ".otf"})
-    listing, identity = "\n".join(map(str, files)), f"fonts {settings.font_steps}"
-    return load(cache.map("", identity, [listing], lambda _: [save(_train(_latin(files, settings), settings))])[0])
+def learn_fonts(baseline: BaselineConfig, cache: FeatureCache) -> Tensors:
+    files = sorted(path for path in Path(baseline.fonts).rglob("*") if path.suffix.lower() in {".ttf", ".otf"})
+    listing, identity = "\n".join(map(str, files)), f"fonts {baseline.font_steps}"
+    return load(cache.map("", identity, [listing], lambda _: [save(_train(_latin(files, baseline), baseline))])[0])
 
 
-def _latin(files: list[Path], settings: BaselineConfig) -> list[ImageFont.FreeTypeFont]:
+def _latin(files: list[Path], baseline: BaselineConfig) -> list[ImageFont.FreeTypeFont]:
     fonts = []
     for file in files:
         with suppress(OSError):
@@ -55,7 +55,7 @@ def _latin(files: list[Path], settings: BaselineConfig) -> list[ImageFont.FreeTy
                 fonts.append(font)
     if len(fonts) < 2:
         raise InputError(
-            f"{settings.fonts} has fewer than two fonts. Set baseline.fonts to a folder of .ttf or .otf files."
+            f"{baseline.fonts} has fewer than two fonts. Set baseline.fonts to a folder of .ttf or .otf files."
         )
     return fonts
 
@@ -73,9 +73,9 @@ def _rendered(font: ImageFont.FreeTypeFont, rng: random.Random) -> np.ndarray:
     return patch_of(Image.fromarray((0.7 * np.asarray(image) + noise).clip(0, 255).astype(np.uint8)))
 
 
-def _train(fonts: list[ImageFont.FreeTypeFont], settings: BaselineConfig) -> Tensors:
+def _train(fonts: list[ImageFont.FreeTypeFont], baseline: BaselineConfig) -> Tensors:
     torch.manual_seed(0)
-    rng, encoder, head, steps = random.Random(0), FontEncoder(), nn.Linear(WIDTH, len(fonts)), settings.font_steps
+    rng, encoder, head, steps = random.Random(0), FontEncoder(), nn.Linear(WIDTH, len(fonts)), baseline.font_steps
     optimizer = torch.optim.AdamW([*encoder.parameters(), *head.parameters()])
     for step in track(range(steps), "Learning fonts", steps):
         chosen = torch.randint(len(fonts), (_BATCH,))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from imagine.recipes.readers import Tokens
+from imagine.recipes.input_layers import Tokens
 
 
 class Fuse(nn.Module):
@@ -24,6 +24,6 @@ class Fuse(nn.Module):
         if self.kind == "addition":
             return torch.stack([part.mean() for part in parts]).sum(0)
         asking, answering = (parts, parts) if self.kind == "self-attention" else (parts[:1], parts[1:] or parts)
-        queries, keys = (Tokens.join(side).led_by(self.lead) for side in (asking, answering))
+        queries, keys = (Tokens.join(side).with_class_token(self.lead) for side in (asking, answering))
         answers, _ = self.attention(queries.values, keys.values, keys.values, ~keys.mask, need_weights=False)
         return Tokens(queries.values + answers, queries.mask).mean()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from imagine.config import DesignFeature
-from imagine.recipes.readers import Projection, Reader, Tokens, scattered
+from imagine.recipes.input_layers import InputLayer, Projection, Tokens, scattered
 from imagine.recipes.typography import feature_widths
 
 _HEADS, _BOOK_LAYERS = 6, 4
@@ -24,14 +24,14 @@ class Level(nn.Module):
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
-        values, mask = tokens.led_by(self.lead)
+        values, mask = tokens.with_class_token(self.lead)
         for layer in self.layers:
             values = layer(values, src_key_padding_mask=~mask)
         return self.norm(values[:, 0])
 
     def rollout(self, tokens: Tokens) -> Tensor:
         """The share that each token has in the class token (Abnar and Zuidema, 2020)."""
-        values, mask = tokens.led_by(self.lead)
+        values, mask = tokens.with_class_token(self.lead)
         itself = flow = torch.eye(mask.shape[1], device=mask.device)
         for layer in self.layers:
             assert isinstance(layer, nn.TransformerEncoderLayer)
@@ -41,7 +41,7 @@ class Level(nn.Module):
         return nn.functional.normalize(flow[:, 0, 1:], p=1, dim=1)
 
 
-class DesignTransformer(Reader):
+class DesignTransformer(InputLayer):
     def __init__(self, width: int, hidden: int, dropout: float, features: Sequence[DesignFeature]) -> None:
         super().__init__()
         self.widths = feature_widths(width)

@@ -12,9 +12,9 @@ from torch import Tensor
 from transformers import AutoTokenizer
 
 from imagine.config import DesignFeature, EncoderConfig
-from imagine.encoders.ocr import CoverReader
+from imagine.encoders.ocr import Ocr
 from imagine.encoders.pretrained import load_backbone, locate
-from imagine.features.extraction import Look
+from imagine.features.extraction import CoverExtractor
 from imagine.model.bundle import Tensors
 from imagine.recipes import fonts
 
@@ -42,10 +42,10 @@ def feature_widths(total: int) -> dict[DesignFeature, int]:
     return {"meaning": total - sum(_DESIGN_WIDTHS.values()), **_DESIGN_WIDTHS}
 
 
-def find_words(reader: CoverReader, image: Image.Image) -> list[Word]:
+def find_words(ocr: Ocr, image: Image.Image) -> list[Word]:
     """The tallest words, in reading order. A word gets the share of its line's box that its letters have."""
     words = []
-    for line in reader.lines(image):
+    for line in ocr.lines(image):
         top_left, top_right, bottom_right, bottom_left = line.corners
         for match in re.finditer(r"\S+", line.text):
             shares = np.array(match.span())[:, None] / len(line.text)
@@ -80,24 +80,24 @@ def _commonest(pixels: np.ndarray) -> list[list[int]]:
     return (np.stack(np.unravel_index(top, (256,) * 3), 1) * _COLOUR_STEP + _COLOUR_STEP // 2).tolist()
 
 
-def typography_look(reader: CoverReader) -> Look:
+def typography_extractor(ocr: Ocr) -> CoverExtractor:
     def packed(words: list[Word]) -> bytes:
         return json.dumps([word[:-1] for word in words]).encode() + b"\n" + b"".join(w.patch.tobytes() for w in words)
 
-    return Look(
-        f"typography{reader.config.model_dump_json()}",
-        lambda images: [packed(find_words(reader, image)) for image in images],
+    return CoverExtractor(
+        f"typography{ocr.config.model_dump_json()}",
+        lambda images: [packed(find_words(ocr, image)) for image in images],
     )
 
 
 def words_of(blob: bytes) -> list[Word]:
-    """From what `typography_look` gave."""
+    """From what `typography_extractor` gave."""
     head, _, pixels = blob.partition(b"\n")
     patches = np.frombuffer(pixels, np.uint8).reshape(-1, *fonts.PATCH[::-1])
     return [Word._make([*fields, patch]) for fields, patch in zip(json.loads(head), patches, strict=True)]
 
 
-class Typographer:
+class WordDescriber:
     """A word's meaning is the mean of its pieces' input embeddings, which like word2vec's know no context."""
 
     def __init__(self, text: EncoderConfig, font_weights: Tensors) -> None:

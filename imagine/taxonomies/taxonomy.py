@@ -1,27 +1,18 @@
-"""The hierarchy of labels, read from a TOML file. One without categories is flat."""
+"""A taxonomy as it is declared: exclusive categories, the genres under them, and sub-genres of any depth."""
 
-import tomllib
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property, lru_cache
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from pydantic import Field, ValidationError, model_validator
+import numpy as np
+from pydantic import Field
 
+from imagine.batch import Batch
 from imagine.books.book import Book
 from imagine.config import FrozenModel
-from imagine.errors import InputError, first_problem
-from imagine.files import read_text
-
-BUILT_IN = Path(__file__).parent
-
-
-@lru_cache(maxsize=4096)
-def spelling_key(name: str) -> str:
-    """What is left of a name without its case, spacing and punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold().replace(" and ", "")))
+from imagine.taxonomies.tree import LabelTree, Node
 
 
 class Category(FrozenModel):
@@ -30,106 +21,114 @@ class Category(FrozenModel):
 
 
 class Genre(FrozenModel):
-    id: str = Field(pattern=r"^[\w-]{1,64}$")
-    name: str = Field(pattern=r"^[^|;]+$")
+    id: str = Field(min_length=1, max_length=200)
+    name: str = Field(min_length=1)
     definition: str = ""
     categories: tuple[str, ...] = Field((), description="none means all")
-    bisac: dict[str, str] = {}
+    codes: dict[str, str] = Field({}, description="by scheme, such as bisac or thema")
+    bisac: dict[str, str] = Field({}, description="a top-level BISAC heading for each category")
+
+
+class Subgenre(Genre):
+    parent: str = Field(description="the id of a genre or a sub-genre; it stands under every node with that id")
 
 
 class Taxonomy(FrozenModel):
+    """A book has one category, one or more of its genres, and any of their sub-genres."""
+
     name: str
     max_genres: int = Field(6, ge=1)
     categories: tuple[Category, ...] = Field((Category(id=""),), min_length=1)
     genres: tuple[Genre, ...] = Field(min_length=2)
+    subgenres: tuple[Subgenre, ...] = ()
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        owners: dict[str, int] = {}
-        for index, genre in enumerate(self.genres):
-            for spelling in (genre.id, genre.name):
-                if owners.setdefault(spelling_key(spelling), index) != index:
-                    raise ValueError(f"two genres are called {spelling!r}")
-            if unknown := set(genre.categories) - set(self.category_ids):
-                raise ValueError(f"{genre.name!r} names the unknown category {min(unknown)!r}")
-        if len(set(map(spelling_key, self.category_ids))) < len(self.categories):
-            raise ValueError("two categories have the same id")
-        if empty := [category for category in self.category_ids if not self.genres_of(category)]:
-            raise ValueError(f"the category {empty[0]!r} has no genre")
-        return self
+    @cached_property
+    def tree(self) -> LabelTree:
+        children = defaultdict(list)
+        for subgenre in self.subgenres:
+            children[subgenre.parent].append(subgenre)
+        nodes = [Node((id_,), (id_,), -1, column, {}) for column, id_ in enumerate(self.category_ids)]
+        columns: dict[tuple[str, ...], int] = {
+            (genre.id,): column for column, genre in enumerate(self.genres, len(nodes))
+        }
+        for index, parent in enumerate(nodes):  # also visits the nodes that it appends
+            for child in children[parent.ids[-1]] if parent.level else self.genres:
+                if (not child.categories or parent.ids[0] in child.categories) and child.id not in parent.ids[1:]:
+                    ids = (*parent.ids, child.id)
+                    column = columns.setdefault(ids[1:], len(self.categories) + len(columns))
+                    nodes.append(Node(ids, (*parent.names, child.name), index, column, child.codes))
+        return LabelTree(nodes)
 
     @property
-    def flat(self) -> bool:
-        return self.category_ids == ("",)
+    def has_categories(self) -> bool:
+        return self.category_ids != ("",)
 
     @cached_property
     def category_ids(self) -> tuple[str, ...]:
         return tuple(category.id for category in self.categories)
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        """A genre's place in `genres`, by the `spelling_key` of its name or id."""
-        return {spelling_key(s): index for index, genre in enumerate(self.genres) for s in (genre.id, genre.name)}
-
-    @cached_property
-    def allowed(self) -> list[list[bool]]:
-        """Whether each category has each genre."""
-        return [[not g.categories or c in g.categories for g in self.genres] for c in self.category_ids]
-
     def genres_of(self, category: str) -> list[Genre]:
-        row = self.allowed[self.category_ids.index(category)]
-        return [genre for genre, allowed in zip(self.genres, row, strict=True) if allowed]
+        return [genre for genre in self.genres if not genre.categories or category in genre.categories]
+
+    @cached_property
+    def _genre_names(self) -> dict[str, str]:
+        return {genre.id: genre.name for genre in self.genres}
 
     def names(self, genre_ids: Iterable[str]) -> list[str]:
-        return [self.genres[self.positions[spelling_key(genre)]].name for genre in genre_ids]
+        return [self._genre_names[genre] for genre in genre_ids]
 
-    def locate(self, category: str, genres: Iterable[str]) -> tuple[int, list[int]]:
-        """The positions of a book's labels, however they are spelled. Refuses labels outside the hierarchy."""
-        keys = [spelling_key(known) for known in self.category_ids]
-        key = "" if self.flat else spelling_key(category)
-        if key not in keys:
-            found = f", not {category!r}" if category else ""
-            raise InputError(f"The category must be {' or '.join(self.category_ids)}{found}.")
-        row, columns = keys.index(key), set()
-        for genre in genres:
-            column = self.positions.get(spelling_key(genre))
-            if column is None:
-                raise InputError(f"{genre!r} is not a genre of the taxonomy.")
-            if not self.allowed[row][column]:
-                raise InputError(f"{genre!r} is not a {self.category_ids[row]} genre.")
-            columns.add(column)
-        if not columns:
-            raise InputError("At least one genre is needed.")
-        return row, sorted(columns)
+    def locate(self, category: str, genres: Iterable[str], subgenres: Iterable[str] | None = None) -> list[int]:
+        """The nodes of a book's labels as a file gives them: the category may stand among the genres, and commas may part them."""
+        tree = self.tree
+
+        def split(labels: Iterable[str]) -> list[str]:
+            parts = (part for label in labels for part in ([label] if tree.find(label) else label.split(",")))
+            return list(filter(None, map(str.strip, parts)))
+
+        parts = split(genres)
+        categories = [part for part in parts if 0 <= max(tree.find(part), default=-1) < tree.category_count]
+        return tree.locate(
+            tree.find_category(category or "".join(categories[:1])),
+            [part for part in parts if part not in categories],
+            split(subgenres or ()) if self.subgenres else (),
+        )
 
     def resolve(self, category: str, genres: Iterable[str]) -> tuple[str, list[str]]:
-        """Labels from a file -> a category and genre ids. The category may stand among the genres, and commas may part them."""
-        known = {spelling_key(name) for name in self.category_ids}
-        parts = [
-            part.strip()
-            for genre in genres
-            for part in ([genre] if spelling_key(genre) in self.positions else genre.split(","))
-        ]
-        category = category or next((part for part in parts if spelling_key(part) in known), "")
-        row, columns = self.locate(category, [part for part in parts if part and spelling_key(part) not in known])
-        return self.category_ids[row], [self.genres[column].id for column in columns]
+        """Labels from a file -> the ids of the category and the genres."""
+        root, *nodes = (self.tree.nodes[index] for index in self.locate(category, genres))
+        return root.ids[0], [node.ids[1] for node in nodes if node.level == 1]
 
     def labelled(self, book: Book) -> Book:
-        """The book, with its labels spelled as here."""
-        category, genres = self.resolve(book.category, book.genres)
-        return replace(book, category=category, genres=self.names(genres))
+        """The book, with its labels spelled as here: the genres in `genres`, and all below them in `subgenres`."""
+        root, *nodes = (self.tree.nodes[index] for index in self.locate(book.category, book.genres, book.subgenres))
+        below = [self.tree.column_names[node.column] for node in nodes if node.level > 1]
+        return replace(
+            book,
+            category=root.name,
+            genres=[node.name for node in nodes if node.level == 1],
+            subgenres=below or (None if book.subgenres is None else ()),
+        )
+
+    def with_subgenres_of(self, other: Self) -> "Taxonomy":
+        """If this taxonomy stops at its genres: the same, with the sub-genres that `other` has under them."""
+        return self if self.subgenres else Taxonomy.model_validate(self.model_dump() | {"subgenres": other.subgenres})
 
 
-def parse_taxonomy(text: str) -> Taxonomy:
-    try:
-        return Taxonomy.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"The taxonomy is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise InputError(f"The taxonomy is not valid: {first_problem(error.errors())}.") from error
+@dataclass
+class Labels(Batch):
+    """Books' true labels. Both arrays are `[books, nodes]`."""
 
+    true: np.ndarray
+    known: np.ndarray  # False below the genres for a book that was labelled no deeper
 
-def load_taxonomy(source: str | Path | None = None) -> Taxonomy:
-    """The taxonomy in a file, or an included one by its name; by default the paper's."""
-    path, included = Path(source or BUILT_IN / "books.toml"), {file.stem: file for file in BUILT_IN.glob("*.toml")}
-    return parse_taxonomy(read_text(path if path.is_file() else included.get(str(source), path)))
+    @classmethod
+    def of(cls, books: Sequence[Book], taxonomy: Taxonomy) -> "Labels":
+        tree, true = taxonomy.tree, np.zeros((len(books), len(taxonomy.tree)), bool)
+        for row, book in enumerate(books):
+            true[row, taxonomy.locate(book.category, book.genres, book.subgenres)] = True
+        deep = np.array([book.subgenres is not None for book in books], bool) | true[:, tree.level > 1].any(1)
+        return cls(true, deep[:, None] | (tree.level <= 1))
+
+    @property
+    def category(self) -> np.ndarray:
+        return self.true.argmax(1)

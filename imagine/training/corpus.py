@@ -1,6 +1,5 @@
-"""The training books, and which of them each stage may learn from."""
+"""The training books: cutting them to size, and which of them each stage may learn from."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,56 +7,64 @@ import torch
 from torch import Tensor
 
 from imagine.books.book import Book, work_fraction
-from imagine.model.labels import Labels
-from imagine.training.junk import junk_text
+from imagine.config import DataConfig
+from imagine.errors import InputError
+from imagine.model.targets import Targets
+from imagine.taxonomies.taxonomy import Taxonomy
 
-_JUNK_SHARE = 0.05
-_TITLE_WEIGHT = 0.3
+MIN_BOOKS = 10
 
 
-def gate_slice(books: Sequence[Book], labels: Labels, share: float) -> Tensor:
-    """Books kept out of fine-tuning and the first phase, so that the gate learns from honest branch results."""
+@dataclass(frozen=True)
+class Split:
+    """In a partly labelled book a listed label is true, but a missing one may be true too."""
+
+    taxonomy: Taxonomy
+    books: Sequence[Book]
+    valid: Sequence[Book]
+    partial: Sequence[Book] = ()
+    partial_valid: Sequence[Book] = ()
+
+    def limited(self, config: DataConfig) -> "Split":
+        """Within the config's limits."""
+        most, partial = config.most_books, self.partial if config.partial else ()
+        books, partial = _first(self.books, most), _first(partial, most)
+        if len(books + partial) < MIN_BOOKS or not self.valid:
+            raise InputError(
+                f"Training needs at least {MIN_BOOKS} labelled books, and a validation table with at least one."
+            )
+        covered = set(map(id, _first(books + partial, config.most_covers)))
+        books, partial = (
+            [b if id(b) in covered else replace(b, cover=None) for b in part] for part in (books, partial)
+        )
+        partial_valid = _first(self.partial_valid, most // 4) if config.partial else ()
+        return Split(self.taxonomy, books, _first(self.valid, most // 4), partial, partial_valid)
+
+    def training_set(self) -> tuple[list[Book], Targets]:
+        return self._labelled(self.books, self.partial)
+
+    def validation_set(self) -> tuple[list[Book], Targets]:
+        return self._labelled(self.valid, self.partial_valid)
+
+    def _labelled(self, whole: Sequence[Book], partial: Sequence[Book]) -> tuple[list[Book], Targets]:
+        books = [*whole, *partial]
+        return books, Targets.of(books, self.taxonomy, range(len(whole), len(books)))
+
+
+def _first(books: Sequence[Book], most: int) -> list[Book]:
+    """At most so many, in their order. Books with a cover and a blurb are preferred, and a fixed hash breaks ties."""
+
+    def rank(row: int) -> tuple[bool, bool, float]:
+        return not books[row].cover, not books[row].blurb, work_fraction(books[row], "cut")
+
+    return [books[row] for row in sorted(sorted(range(len(books)), key=rank)[: most or None])]
+
+
+def held_out_for_gate(books: Sequence[Book], targets: Targets, share: float) -> Tensor:
+    """Complete books that neither the encoder nor the branches train on, so that the gate sees their real accuracy."""
     chosen = [bool(book.cover and book.blurb) and work_fraction(book, "gate") < share for book in books]
-    return torch.tensor(chosen) & ~labels.partial
+    return torch.tensor(chosen) & ~targets.partial
 
 
-def fewer(books: Sequence[Book], most: int) -> list[Book]:
-    """At most so many, in their order: those with a cover and a blurb first, and else by a draw that never moves."""
-    ranked = sorted(range(len(books)), key=lambda row: _rank(books[row]))
-    return [books[row] for row in sorted(ranked[: most or None])]
-
-
-def with_fewer_covers(books: Sequence[Book], most: int) -> list[Book]:
-    kept = set(map(id, fewer(books, most)))
-    return [book if id(book) in kept else replace(book, cover=None) for book in books]
-
-
-def _rank(book: Book) -> tuple[bool, bool, float]:
-    return not book.cover, not book.blurb, work_fraction(book, "cut")
-
-
-@dataclass
-class TuningTexts:
-    texts: list[str]
-    rows: list[int]  # the book of each text
-    weight: Tensor
-    junk: Tensor
-
-
-def title_of(book: Book) -> str:
-    return replace(book, blurb="").text
-
-
-def tuning_texts(books: Sequence[Book], held_out: Tensor, seed: int) -> TuningTexts:
-    """Each book's text, its bare title (so that a missing blurb says nothing of the genre), and some junk."""
-    entries: list[tuple[str, int, float]] = []
-    for row, book in enumerate(books):
-        if book.text and not held_out[row]:
-            if book.blurb:
-                entries.append((book.text, row, 1.0))
-            if title := title_of(book):
-                entries.append((title, row, _TITLE_WEIGHT if book.blurb else 2 * _TITLE_WEIGHT))
-    real, rng = len(entries), random.Random(seed)
-    entries += [(junk_text(rng), 0, 1.0) for _ in range(max(round(_JUNK_SHARE * real), 8))]
-    texts, rows, weights = zip(*entries, strict=True)
-    return TuningTexts(list(texts), list(rows), torch.tensor(weights), torch.arange(len(entries)) >= real)
+def folds_of(books: Sequence[Book], folds: int) -> Tensor:
+    return torch.tensor([int(work_fraction(book, "fold") * folds) for book in books])

@@ -16,7 +16,9 @@ from torch import Tensor
 from imagine.books.book import Book
 from imagine.config import Config
 from imagine.features.names import NameTable, author_keys, publisher_keys
+from imagine.model.targets import Targets
 from imagine.progress import track
+from imagine.taxonomies.tree import LabelTree
 
 RELATIONS = (
     "author-publisher",
@@ -26,6 +28,8 @@ RELATIONS = (
     "publisher-genre",
     "category-genre",
 )
+# A name's relation to a genre follows its relation to a category.
+_AUTHOR_PUBLISHER, _AUTHOR_CATEGORY, _PUBLISHER_CATEGORY, _CATEGORY_GENRE = 0, 1, 3, 5
 _BATCH = 8192
 
 
@@ -38,20 +42,21 @@ class Graph:
 
 def fit_graph(
     books: Sequence[Book],
-    targets: Tensor,
-    categories: int,
+    targets: Targets,
+    tree: LabelTree,
     fold: Tensor,
     config: Config,
     known: NameTable | None = None,
     anchors: dict[str, Tensor] | None = None,
 ) -> Graph:
-    """`targets` has a column for each category, then each genre. Names that are `known` keep their vectors."""
+    """`targets` is by label column. Sub-genres are counted, but get no edges. Names that are `known` keep their vectors."""
+    edges, categories = targets.nodes[:, : int((tree.column_level <= 1).sum())].bool(), tree.category_count
     authors, publishers = [author_keys(book) for book in books], [publisher_keys(book) for book in books]
     names = [a + p for a, p in zip(authors, publishers, strict=True)]
-    base = _widened(known, [key for keys in names for key in keys], config.graph.width, targets.shape[1])
-    settled = known.rows if known else {}
+    base = _with_new_keys(known, [key for keys in names for key in keys], config.graph.width, tree.column_count)
+    fixed_keys = known.rows if known else {}
 
-    nodes: dict[Hashable, int] = {("label", column): column for column in range(targets.shape[1])}
+    nodes: dict[Hashable, int] = {("label", column): column for column in range(edges.shape[1])}
     folds, name_folds = fold.tolist(), defaultdict(set)
     for keys, own in zip(names, folds, strict=True):
         for key in keys:
@@ -61,37 +66,40 @@ def fit_graph(
     def node(*name: Hashable) -> int:
         return nodes.setdefault(name, len(nodes))
 
-    for row, labels in enumerate(targets.bool().tolist()):
-        columns = [column for column, holds in enumerate(labels) if holds]
-        triples.update((columns[0], 5, column) for column in columns[1:])
-        for first_relation, keys in ((1, authors[row]), (3, publishers[row])):
-            for key in (key for key in keys if key not in settled):
+    for row, true in enumerate(edges.tolist()):
+        columns = [column for column, holds in enumerate(true) if holds]
+        triples.update((columns[0], _CATEGORY_GENRE, column) for column in columns[1:])
+        for first_relation, keys in ((_AUTHOR_CATEGORY, authors[row]), (_PUBLISHER_CATEGORY, publishers[row])):
+            for key in (key for key in keys if key not in fixed_keys):
                 for copy in (None, *(name_folds[key] - {folds[row]})):
                     head = node(key, copy)
                     triples.update((head, first_relation + (column >= categories), column) for column in columns)
-                    if first_relation == 1:
+                    if first_relation == _AUTHOR_CATEGORY:
                         triples.update(
-                            (head, 0, node(publisher, None))
+                            (head, _AUTHOR_PUBLISHER, node(publisher, None))
                             for publisher in publishers[row]
-                            if publisher not in settled
+                            if publisher not in fixed_keys
                         )
 
-    vectors, anchors = _embed(torch.tensor(sorted(triples)), len(nodes), targets.shape[1], config, anchors)
-    member = base.membership(names)
+    vectors, anchors = _embed(torch.tensor(sorted(triples)), len(nodes), edges.shape[1], config, anchors)
+    member, labels = (
+        base.membership(names),
+        targets.imputed(base.counts.sum(0) / base.books.sum().clamp(min=1) if known else None),
+    )
 
     def table(without: int | None) -> NameTable:
         rows = (fold != (-1 if without is None else without)).numpy()
         added = member[rows].T
         own = base.vectors.clone()
-        fresh = [key for key in name_folds if key not in settled]
+        fresh = [key for key in name_folds if key not in fixed_keys]
         own[[base.rows[key] for key in fresh]] = vectors[[nodes.get((key, without), nodes[key, None]) for key in fresh]]
-        counts = base.counts + torch.from_numpy(added @ targets.numpy()[rows])
+        counts = base.counts + torch.from_numpy(added @ labels.numpy()[rows])
         return NameTable(base.keys, own, counts, base.books + torch.from_numpy(added.sum(1).A1))
 
     return Graph(table(None), [table(without) for without in range(config.folds)], anchors)
 
 
-def _widened(known: NameTable | None, keys: list[int], width: int, labels: int) -> NameTable:
+def _with_new_keys(known: NameTable | None, keys: list[int], width: int, labels: int) -> NameTable:
     """`known`, with an empty row for each new key."""
     new = sorted(set(keys) - set(known.rows if known else ()))
     parts = [

@@ -1,90 +1,95 @@
-"""Finding the genres that a team uses differently from the model, and teaching the branches that use."""
+"""Finding the labels that a team uses differently from the model, and teaching the label adapters that use."""
 
 from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
 from imagine.features.inputs import Inputs
-from imagine.model.labels import Labels, given
+from imagine.model.label_adapter import LabelAdapter
 from imagine.model.network import Network
-from imagine.training.augmentation import Pool, damaged, intact
-from imagine.training.blending import consulted, minimise
+from imagine.model.targets import Targets
+from imagine.taxonomies.tree import LabelTree
+from imagine.training.augmentation import augment
+from imagine.training.dataset import FeatureDataset
+from imagine.training.optimisation import minimise
+from imagine.training.stacking import ScoredBatch
 
 _MIN_BOOKS = 12  # that a rule must rest on
-_MIN_SURPRISE = 0.5  # between how often a genre is given and the model's mean score for it
-_BROAD = 6  # genres in use; in a narrower store, a genre's absence shows only how the books were picked
+_MIN_SURPRISE = 0.5  # between how often a label is given and the model's mean score for it
+_MIN_GENRES = 6  # in use; in a narrower store, a genre's absence shows only how the books were picked
 _MOST_BOOKS = 3000
-_THRESHOLD = 0.3  # for a genre that a rule changed; its validated one no longer applies
+_THRESHOLD = 0.3  # for a label that a rule changed; its validated one no longer applies
 
 
-def taught_genres(labels: Labels) -> Tensor:
-    """The genres of which these labels say anything."""
-    used = labels.genres.any(0)
-    return used | (used.sum() >= _BROAD)
+def _is_broad(columns: Targets, tree: LabelTree) -> bool:
+    return int(columns.nodes[:, tree.column_level == 1].any(0).sum()) >= _MIN_GENRES
 
 
-def find_rules(scores: Tensor, labels: Labels) -> Tensor:
-    """`[genres, genres]`: among the books of the first genre, the second is given far more, or far less, than expected."""
-    truth, surprise = labels.genres, labels.genres - scores
+def taught_nodes(targets: Targets, tree: LabelTree) -> Tensor:
+    """The nodes of which these labels say anything."""
+    columns = targets.by_column(tree)
+    return (columns.nodes.any(0) | _is_broad(columns, tree))[tree.column]
+
+
+def find_rules(scores: Tensor, targets: Targets, tree: LabelTree) -> Tensor:
+    """`[columns, columns]`: among the books of the first genre, the second label is given far more, or far less, than expected.
+
+    `scores` is `[books, nodes]`, each given its parent.
+    """
+    columns, scores = targets.by_column(tree), torch.from_numpy(tree.by_column((scores * targets.observed).numpy()))
+    surprise, is_genre = columns.nodes - scores, torch.from_numpy(tree.column_level == 1)
 
     def surprising(groups: Tensor, sign: int) -> Tensor:
-        size = groups.sum(0)[:, None]
+        size = groups.T @ columns.observed.float()
         return (size >= _MIN_BOOKS) & (sign * groups.T @ surprise >= _MIN_SURPRISE * size)
 
-    itself = torch.eye(truth.shape[1], dtype=torch.bool)
     # Picking books by a genre makes that genre look underrated, so only another genre's books can show a rule.
-    more = surprising(truth, 1) & ~itself
-    return more | (surprising((scores > 0.5).float(), -1) & (truth.any(0).sum() >= _BROAD))
+    more = surprising(columns.nodes, 1) & ~torch.eye(len(is_genre), dtype=torch.bool)
+    fewer = surprising((scores > 0.5).float(), -1) & _is_broad(columns, tree)
+    return (more | fewer) & is_genre[:, None] & torch.from_numpy(tree.column_level > 0)
 
 
-def learn_house_rules(network: Network, team: Pool, recalled: Pool, junk: Inputs) -> None:
+def learn_house_rules(network: Network, team: FeatureDataset, synthetic: FeatureDataset, junk: Inputs) -> None:
+    tree, nodes = network.tree, network.tree.below_categories
     with torch.no_grad():
-        output = network(intact(team).inputs)
-        scores = output.scores(team.labels.category)[torch.arange(len(team)), output.gate.argmax(1)]
-    new = (network.branch(0).rules.source < 0) & team.labels.genres.any(0)
-    links = find_rules(scores, team.labels) | new
-    changed = links.any(0)
+        output = network(team.inputs)
+    rules = find_rules(output.logits[torch.arange(len(team)), output.gate.argmax(1)].sigmoid(), team.targets, tree)
+    column = torch.from_numpy(tree.column[nodes])
+    is_new = network.branches[0].adapter.is_new & team.targets.by_column(tree).nodes.any(0)[column]
+    changed = rules.any(0)[column] | is_new
     if not changed.any():
         return
-    team = team.take(torch.randperm(len(team))[:_MOST_BOOKS])
-    real, real_view = consulted(network, damaged(team.repeat(max(_MOST_BOOKS // len(team), 1)), junk))
-    made_up, made_up_view = consulted(network, damaged(recalled.take(torch.arange(_MOST_BOOKS)), junk))
+    team = team.sample(_MOST_BOOKS)
+    copies = _MOST_BOOKS // len(team)
+    real, made = (
+        ScoredBatch.of(network, augment(books, junk)) for books in (team.repeat(copies), synthetic[:_MOST_BOOKS])
+    )
+    both = ScoredBatch.concatenate([real, made]).experts
     with torch.no_grad():
-        earlier = network.conclude(made_up)
-    category = torch.cat([real_view.labels.category, earlier.category.argmax(1)])
-    books_each = len(team) / len(real_view.labels.category)
+        earlier = network.combine(made.experts)
+    in_category = one_hot(earlier.category.argmax(1), tree.category_count)[:, tree.category]
 
-    def loss(index: int, logits: Tensor, hidden: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-        rules = network.branch(index).rules
-        errors = binary_cross_entropy_with_logits(
-            given(rules(logits, hidden), category), target, weight * changed, reduction="sum"
-        )
+    def loss(adapter: LabelAdapter, logits: Tensor, hidden: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+        errors = binary_cross_entropy_with_logits(adapter(logits, hidden), target, weight * changed, reduction="sum")
+        own = column[changed].unique() - tree.category_count
         return (
-            errors + 0.02 * rules.from_scores[changed].square().sum() + 50 * rules.from_hidden[changed].square().sum()
+            errors + 0.02 * adapter.from_scores[own].square().sum() + 50 * adapter.from_hidden[own].square().sum()
         ) / len(team)
 
-    for index in range(3):
-        with torch.no_grad():
-            logits, hidden = (
-                torch.cat(parts)
-                for parts in zip(
-                    *((network.blend_genres(o, index), o.hidden[:, index]) for o in (real, made_up)), strict=True
-                )
-            )
-        before = earlier.scores()[:, index]
-        untouched = (
-            before > 0.15
-        ).float() @ links.float() == 0  # made-up books that no rule speaks of keep their answers
+    for index, branch in enumerate(network.branches):
+        before = earlier.logits[:, index].sigmoid() * in_category
+        likely = torch.from_numpy(tree.by_column((before > 0.15).numpy())).float()
+        # Synthetic books that no rule speaks of keep their answers.
+        kept = (likely @ rules.float() == 0)[:, column] & ~is_new & in_category[:, nodes].bool()
         weight = torch.cat(
             [
-                real_view.sound[:, index, None].expand_as(real_view.labels.genres) * books_each,
-                made_up_view.sound[:, index, None] * untouched * ~new * 0.3,
+                real.books.trainable[:, index, None] * real.books.targets.observed[:, nodes] / copies,
+                made.books.trainable[:, index, None] * kept * 0.3,
             ]
         )
-        target = torch.cat([real_view.labels.genres, before])
-        minimise(
-            network.branch(index).rules.parameters(), partial(loss, index, logits, hidden, target, weight), steps=60
-        )
-    network.thresholds[..., changed] = _THRESHOLD
+        target = torch.cat([real.books.targets.nodes, before])[:, nodes]
+        data = branch.stacker(both).detach(), both.hidden[:, index], target, weight
+        minimise(branch.adapter.parameters(), partial(loss, branch.adapter, *data), steps=60)
+    network.thresholds[:, nodes][:, changed] = _THRESHOLD

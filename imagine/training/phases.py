@@ -1,94 +1,86 @@
 """The two training phases of the paper's III-G, on the features that the encoders gave."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import one_hot
 
-from imagine.config import Config, PhasesConfig
+from imagine.config import Config
 from imagine.encoders.pretrained import best_device
-from imagine.features.inputs import Inputs, present
-from imagine.model.losses import genre_loss
-from imagine.model.network import Network, parameters_of
+from imagine.features.inputs import Inputs
+from imagine.model.experts import Expert
+from imagine.model.losses import category_loss, genre_loss
+from imagine.model.network import Network
 from imagine.progress import track
-from imagine.training.augmentation import Pool, View, damaged, intact, source_blind_weights
-from imagine.training.blending import calibrate, fit_blends, fit_junk_detectors
-from imagine.training.lookalikes import fit_lookalikes
-from imagine.training.routing import fit_gate
+from imagine.training.augmentation import AugmentedBatch, augment, balancing_weights, unchanged
+from imagine.training.dataset import FeatureDataset
+from imagine.training.gate import fit_gate
+from imagine.training.junk_detectors import fit_junk_detectors
+from imagine.training.optimisation import linear_schedule, take_step
+from imagine.training.stacking import ScoredBatch, fit_stackers
 
-Loss = Callable[[View], Tensor]
+_STACKING_COPIES = 3
+_OTHER_LANGUAGE = 0.08  # of the texts in an epoch
 
 
-def train_network(network: Network, pool: Pool, honest: Pool, junk: Inputs, config: Config) -> None:
-    """`honest` holds books that neither the text encoder nor the classifiers learn from."""
-    phases, text_width = config.phases, network.shape.text
-    network.cover_scale.fit(pool.inputs.cover[present(pool.inputs.cover), :-1])
-    network.text_scale.fit(pool.inputs.text[present(pool.inputs.text), :text_width])
+@torch.no_grad()
+def fit_experts(network: Network, dataset: FeatureDataset) -> None:
+    embedding = network.eval().embed(dataset.inputs.to(network.device))
+    for expert in network.experts.values():
+        assert isinstance(expert, Expert)
+        expert.fit(embedding, dataset.targets.by_column(network.tree))
+
+
+def train_network(
+    network: Network, dataset: FeatureDataset, calibration_set: FeatureDataset, junk: Inputs, config: Config
+) -> None:
+    """Neither the text encoder nor the classifiers learn from the books of `calibration_set`."""
+    phases, tree, inputs = config.phases, network.tree, dataset.inputs
+    network.cover_scale.fit(inputs.cover.vector[inputs.cover.mask])
+    network.text_scale.fit(inputs.text.vector[inputs.text.mask])
     network.to(best_device())
-    level1 = parameters_of([network.level1, network.category])
-    branches = parameters_of(
-        [part for index in range(3) for part in (network.branch(index).fusion, network.branch(index).heads)]
-    )
+    level1, branches = network.level1_parameters(), network.branch_parameters()
 
-    def level1_loss(view: View) -> Tensor:
-        return cross_entropy(network.category(network.see(view.inputs).latent), view.labels.category, reduction="none")
-
-    def branch_loss(view: View, routes: Tensor) -> Tensor:
-        seen = network.see(view.inputs)
-        total = cross_entropy(network.category(seen.latent), view.labels.category, reduction="none")
-        for index in range(3):
-            rows = routes[:, index].nonzero()[:, 0]
-            logits, _ = network.think(type(seen)(*(part[rows] for part in seen)), index)
-            total = total.index_add(0, rows, genre_loss(logits, view.labels.take(rows), config.loss))
+    def loss(batch: AugmentedBatch, routes: Tensor) -> Tensor:
+        """Each book's loss for the level-1 classifier, and for the branches that `routes` marks."""
+        fused = network.fusion_inputs(batch.inputs)
+        total = category_loss(network.category(fused.latent), batch.targets, tree)
+        for branch, marked in enumerate(routes.T):
+            rows = marked.nonzero()[:, 0]
+            logits, _ = network.branch_logits(fused[rows], branch)
+            total = total.index_add(0, rows, genre_loss(logits, batch.targets[rows], tree, config.loss))
         return total
 
-    def routed_loss(view: View) -> Tensor:
-        with torch.no_grad():
-            route = network.eval()(view.inputs).gate.argmax(1)
-        network.train()
-        return branch_loss(view, nn.functional.one_hot(route, 3).bool())
+    @torch.no_grad()
+    def by_gate(batch: AugmentedBatch) -> Tensor:
+        return one_hot(network.eval()(batch.inputs).gate.argmax(1), 3).bool()
 
-    def fit(stage: str, parameters: list[nn.Parameter], loss: Loss, epochs: int, rate: float) -> None:
-        optimizer = torch.optim.AdamW(parameters, weight_decay=phases.weight_decay, fused=True)
-        device = parameters[0].device
-        network.train()
-        for pace, view, weight in _batches(stage, pool, junk, network.grid[0], epochs, phases):
-            optimizer.param_groups[0]["lr"] = rate * pace
-            optimizer.zero_grad()
-            (loss(view.to(device)) * weight.to(device)).mean().backward(inputs=parameters)
-            optimizer.step()
+    def fit(
+        stage: str, weights: list[nn.Parameter], routes: Callable[[AugmentedBatch], Tensor], epochs: int, rate: float
+    ) -> None:
+        steps = max(len(dataset) // phases.batch, min(len(dataset) // 8, 16), 1)  # a small corpus still gets enough
+        optimizer = torch.optim.AdamW(weights, rate, weight_decay=phases.weight_decay, fused=True)
+        schedule = linear_schedule(optimizer, epochs * steps)
+        for _ in track(range(epochs), stage, epochs):
+            epoch = augment(dataset, junk, _OTHER_LANGUAGE) if phases.damage else unchanged(dataset)
+            balance = balancing_weights(epoch, tree.category_count).to(network.device)
+            for rows in torch.randperm(len(dataset)).tensor_split(steps):
+                marked = routes(batch := epoch[rows].to(network.device))
+                network.train()
+                take_step(schedule, (loss(batch, marked) * balance[rows]).mean())
         network.eval()
 
-    def fit_above_classifiers() -> None:
-        fit_blends(network, honest, junk)
-        calibrate(network, honest, junk)
-        fit_gate(network, pool if config.network.gate == "published" else honest, junk)
+    def fit_stackers_and_gate() -> None:
+        scored = ScoredBatch.of(network, augment(calibration_set.repeat(_STACKING_COPIES), junk))
+        fit_stackers(network, scored, _STACKING_COPIES, config.loss.partial_weight)
+        fit_gate(network, dataset if config.network.gate == "published" else calibration_set, junk)
 
-    fit_junk_detectors(network, pool, junk)
-    fit_lookalikes(network, pool)
-    fit("Phase 1: level 1", level1, level1_loss, phases.level1_epochs, phases.learning_rate)
-    fit(
-        "Phase 1: branches",
-        branches,
-        lambda view: branch_loss(view, view.sound),
-        phases.branch_epochs,
-        phases.learning_rate,
-    )
-    fit_above_classifiers()
+    fit_junk_detectors(network, dataset, junk)
+    fit_experts(network, dataset)
+    fit("Phase 1: level 1", level1, lambda batch: batch.trainable[:, :0], phases.level1_epochs, phases.learning_rate)
+    fit("Phase 1: branches", branches, lambda batch: batch.trainable, phases.branch_epochs, phases.learning_rate)
+    fit_stackers_and_gate()
     for round_ in range(phases.joint_rounds):
-        fit(f"Phase 2: round {round_ + 1}", level1 + branches, routed_loss, 1, phases.learning_rate / 20)
-        fit_above_classifiers()
-
-
-def _batches(
-    stage: str, pool: Pool, junk: Inputs, categories: int, epochs: int, config: PhasesConfig
-) -> Iterator[tuple[float, View, Tensor]]:
-    """Freshly damaged batches, each with its share of the peak learning rate and its books' weights."""
-    size = min(config.batch, max(len(pool) // 16, 8))  # a small corpus still gets enough steps
-    for epoch in track(range(epochs), stage, epochs):
-        view = damaged(pool, junk) if config.damage else intact(pool)
-        weights, batches = source_blind_weights(view, categories), torch.randperm(len(pool)).split(size)
-        for step, rows in enumerate(batches):
-            done = (epoch + (step + 0.5) / len(batches)) / epochs
-            yield min(done / 0.05, 1 - done), view.take(rows), weights[rows]
+        fit(f"Phase 2: round {round_ + 1}", level1 + branches, by_gate, 1, phases.learning_rate / 20)
+        fit_stackers_and_gate()

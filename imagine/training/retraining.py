@@ -1,7 +1,7 @@
 """Retraining from a team's labels, without the original corpus and without forgetting it.
 
 Labels that contradict the model in a regular way ("here every thriller is also Travel") are first learned as
-house rules. Then the classifiers take small steps on the team's books, while made-up books from the bundle's
+house rules. Then the classifiers take small steps on the team's books, while synthetic books from the bundle's
 memory hold them to their earlier answers.
 """
 
@@ -13,160 +13,151 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from imagine.batch import prefixed, section
 from imagine.books.book import Book
 from imagine.config import TuningConfig
 from imagine.errors import InputError
 from imagine.features.cache import FeatureCache
-from imagine.features.inputs import Inputs, present
+from imagine.features.inputs import Inputs
 from imagine.features.names import NameTable
-from imagine.model.bundle import Bundle, prefixed, section, tensors_of
-from imagine.model.labels import Labels, given
+from imagine.features.photos import crop_photos
+from imagine.model.branches import MULTIMODAL
+from imagine.model.bundle import Bundle
 from imagine.model.manifest import Manifest
-from imagine.model.network import Network, Output, parameters_of
+from imagine.model.network import Network, NetworkOutput
+from imagine.model.targets import Targets
 from imagine.progress import track
 from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.training.augmentation import Pool, View, damaged
+from imagine.taxonomies.tree import LabelTree
+from imagine.training.augmentation import AugmentedBatch, augment
+from imagine.training.corpus import folds_of
+from imagine.training.dataset import EncodedDataset, FeatureDataset
+from imagine.training.gate import fit_gate
 from imagine.training.graph import fit_graph
-from imagine.training.house_rules import learn_house_rules, taught_genres
-from imagine.training.memory import recall, remembered_junk
-from imagine.training.pools import Material, folds_of
-from imagine.training.routing import fit_gate
+from imagine.training.house_rules import learn_house_rules, taught_nodes
+from imagine.training.memory import stored_junk, synthetic_books
+from imagine.training.optimisation import linear_schedule, take_step
 from imagine.training.text_stage import tune_text
 
 _CORPUS_WORTH = 4000  # team books at which they weigh as much as the memory of a large corpus
-_RECALLED, _GATE_BOOKS = 6000, 600
+_SYNTHETIC_BOOKS, _GATE_BOOKS = 6000, 600
 _BATCH, _RATE, _EPOCHS, _MIN_STEPS, _MAX_STEPS = 192, 3e-4, 4, 40, 120
 _FULL = TuningConfig(epochs=2, learning_rate=3e-5, head_learning_rate=0)
 
 
-def adapt(
+def retrain_bundle(
     parent: Bundle,
     books: Sequence[Book],
-    challenged: Sequence[tuple[bool, bool]],
+    flagged_uninformative: Sequence[tuple[bool, bool]],
     taxonomy: Taxonomy,
     full: bool = False,
 ) -> Bundle:
-    """`challenged` says for each book whether its cover, and its text, is uninformative. `full` fine-tunes the text encoder too."""
+    """The flags are for each book's cover and text. `full` fine-tunes the text encoder too.
+
+    If `taxonomy` has no sub-genres, the model keeps its own.
+    """
     old = parent.manifest
     if taxonomy.category_ids != old.taxonomy.category_ids:
         raise InputError(
             "The store's categories are not the model's. Export the labels and use `imagine train` with your taxonomy."
         )
-    config, labels, flags = old.config, Labels.of(books, taxonomy), torch.tensor(challenged, dtype=torch.bool)
+    config, taxonomy, trained = old.config, taxonomy.with_subgenres_of(old.taxonomy), old.trained_tree
+    kept = {"trained_taxonomy": old.trained_taxonomy or old.taxonomy, "config": config, "shape": old.shape}
+    manifest = Manifest(parent=old.version, books=len(books), taxonomy=taxonomy, **kept)  # type: ignore[arg-type]
     torch.manual_seed(config.seed)
-    network, encoders = _regrown(parent, taxonomy), parent.encoders
-    base = _in_base_genres(labels, network)
+    network, encoders = _with_new_taxonomy(parent.network, manifest), parent.encoders
+    targets, flags = Targets.of(books, taxonomy), torch.tensor(flagged_uninformative, dtype=torch.bool)
+    as_trained = targets.reindexed(torch.from_numpy(trained.positions_in(taxonomy.tree)))
     if not old.shape.cover:
         books = [replace(book, cover=None) for book in books]
+    elif config.answer.crop_photos:
+        books, _ = crop_photos(books, FeatureCache())
     if full:
-        encoders = copy.deepcopy(encoders)
-        tune_text(
-            encoders,
-            network.reader,
-            books,
-            base._replace(partial=torch.ones(len(books), dtype=torch.bool)),
-            flags[:, 1],
-            config,
-            _FULL,
-        )
+        encoders, all_partial = copy.deepcopy(encoders), torch.ones(len(books), dtype=torch.bool)
+        tune_text(encoders, network.text_head, books, replace(as_trained, partial=all_partial), flags[:, 1], _FULL)
 
     # The graph restarts from the corpus's names each time, or the team's books would be counted again and again.
-    corpus_names = NameTable(**(section("names", parent.memory) or tensors_of(parent.names)))
-    fold = folds_of(books, config.folds)
-    graph = fit_graph(
-        books,
-        base.columns(network.grid[0]),
-        network.grid[0],
-        fold,
-        config,
-        corpus_names,
-        section("anchors", parent.memory),
-    )
-    material = replace(Material.of(books, labels, encoders, FeatureCache()), challenged=flags)
-    team = material.pool(old.shape.cover, [parent.lexicon] * config.folds, graph.folds, fold)
+    corpus_names = NameTable.from_arrays(section("names", parent.memory) or parent.names.arrays())
+    fold, anchors = folds_of(books, config.folds), section("anchors", parent.memory)
+    graph = fit_graph(books, as_trained.by_column(trained), trained, fold, config, corpus_names, anchors)
+    builders = [replace(parent.input_builder, names=names) for names in graph.folds]
+    team = replace(EncodedDataset.of(books, targets, encoders).features(builders, fold), flagged_uninformative=flags)
 
-    junk, recalled = remembered_junk(parent.memory), recall(parent.memory, _RECALLED, len(taxonomy.genres))
-    learn_house_rules(network, team, recalled, junk)
-    _rehearse(network, team, recalled, junk, min(float(parent.memory["size"].sum()), _CORPUS_WORTH))
-    fit_gate(network, Pool.join([_complete(team), _guessed(network, _complete(recalled))]), junk)
-    manifest = Manifest(parent=old.version, books=len(books), config=config, taxonomy=taxonomy, shape=old.shape)
-    return Bundle(
-        manifest,
-        encoders,
-        parent.lexicon,
-        graph.names,
-        network,
-        parent.memory | prefixed("names", tensors_of(corpus_names)),
-    )
+    junk, synthetic = stored_junk(parent.memory), synthetic_books(parent.memory, _SYNTHETIC_BOOKS, taxonomy.tree)
+    learn_house_rules(network, team, synthetic, junk)
+    _train_with_replay(network, team, synthetic, junk, min(float(parent.memory["size"].sum()), _CORPUS_WORTH))
+    for_gate = [
+        team.complete().sample(_GATE_BOOKS),
+        _pseudo_labelled(network, synthetic.complete().sample(_GATE_BOOKS)),
+    ]
+    fit_gate(network, FeatureDataset.concatenate(for_gate), junk)
+    memory = parent.memory | prefixed("names", corpus_names.arrays())
+    return replace(parent, manifest=manifest, encoders=encoders, names=graph.names, network=network, memory=memory)
 
 
-def _regrown(parent: Bundle, taxonomy: Taxonomy) -> Network:
-    """The parent's network for a taxonomy whose genres may have been added, dropped or moved."""
-    network = Network(parent.manifest.config.network, parent.manifest.shape, taxonomy).eval()
-    old_ids = [genre.id for genre in parent.manifest.taxonomy.genres]
-    new = [index for index, genre in enumerate(taxonomy.genres) if genre.id in old_ids]
-    old = [old_ids.index(taxonomy.genres[index].id) for index in new]
-    own = network.state_dict()
-    for name, weight in parent.network.state_dict().items():
+def _with_new_taxonomy(parent: Network, manifest: Manifest) -> Network:
+    """A copy of `parent` for a taxonomy whose nodes may have been added, dropped or moved."""
+    network = Network(manifest).eval()
+    tree, skipped = network.tree, network.tree.category_count
+    source = tree.positions_in(parent.tree)
+    new = (source >= skipped).nonzero()[0]
+    old, state = source[new], network.state_dict()
+    for name, weight in parent.state_dict().items():
         if name == "thresholds":
-            own[name][..., new] = weight[..., old]
-        elif ".rules." in name:
-            own[name][new] = weight[old]
+            state[name][:, new] = weight[:, old]
+        elif name.endswith("adapter.bias"):
+            state[name][new - skipped] = weight[old - skipped]
+        elif ".adapter." in name:
+            state[name][tree.column[new] - skipped] = weight[parent.tree.column[old] - skipped]
         else:
-            own[name].copy_(weight)
+            state[name] = weight
+    network.load_state_dict(state)
     return network
 
 
-def _in_base_genres(labels: Labels, network: Network) -> Labels:
-    source = network.branch(0).rules.source
-    genres = torch.zeros(len(labels.genres), network.grid[1])
-    genres[:, source[source >= 0]] = labels.genres[:, source >= 0]
-    return labels._replace(genres=genres)
+def _train_with_replay(
+    network: Network, team: FeatureDataset, synthetic: FeatureDataset, junk: Inputs, memory_worth: float
+) -> None:
+    """The earlier answers are the targets on synthetic books, and on the team's books for the levels that they leave unlabelled."""
+    teacher, tree, share = copy.deepcopy(network), network.tree, len(team) / (len(team) + memory_worth)
+    taught, steps = taught_nodes(team.targets, tree), min(max(_EPOCHS * len(team) // _BATCH, _MIN_STEPS), _MAX_STEPS)
+    weights = network.level1_parameters() + network.branch_parameters()
+    schedule = linear_schedule(torch.optim.AdamW(weights, _RATE * share**0.5, weight_decay=0, fused=True), steps, 0.1)
 
-
-def _rehearse(network: Network, team: Pool, recalled: Pool, junk: Inputs, memory_worth: float) -> None:
-    teacher, taught = copy.deepcopy(network), taught_genres(team.labels)
-    parts = [
-        network.level1,
-        network.category,
-        *(part for i in range(3) for part in (network.branch(i).fusion, network.branch(i).heads)),
-    ]
-    weights, share = parameters_of(parts), len(team) / (len(team) + memory_worth)
-    optimizer = torch.optim.AdamW(weights, weight_decay=0, fused=True)
-    steps = min(max(_EPOCHS * len(team) // _BATCH, _MIN_STEPS), _MAX_STEPS)
-    for step in track(range(steps), "Learning from the team's books", steps):
-        real, made_up = (damaged(pool.take(torch.randint(len(pool), (_BATCH,))), junk) for pool in (team, recalled))
+    def loss(batch: AugmentedBatch, labelled: bool) -> Tensor:
         with torch.no_grad():
-            earlier = teacher(made_up.inputs)
-        truth = real.labels.genres[:, None].expand(-1, 3, -1)
-        loss = share * _loss(network(real.inputs), real, real.labels.category, truth, taught)
-        loss += (1 - share) * _loss(
-            network(made_up.inputs), made_up, earlier.category.softmax(1), earlier.scores(), torch.ones_like(taught)
+            earlier = teacher(batch.inputs)
+        target, weight = _soft_targets(earlier, tree)
+        if labelled:
+            true, observed = batch.targets.nodes[:, None], batch.targets.observed[:, None]
+            target, weight = torch.where(observed, true, target), torch.where(observed, taught, true[..., tree.parent])
+        output, nodes = network(batch.inputs), tree.below_categories
+        weight = (weight * batch.trainable[..., None])[..., nodes]
+        errors = binary_cross_entropy_with_logits(
+            output.logits[..., nodes], target[..., nodes], weight, reduction="sum"
         )
-        optimizer.param_groups[0]["lr"] = _RATE * share**0.5 * min((step + 1) / 5, 1 - step / steps)
-        optimizer.zero_grad()
-        loss.backward(inputs=weights)
-        optimizer.step()
+        return errors / len(batch) + cross_entropy(output.category, target[:, 0, tree.categories])
+
+    for _ in track(range(steps), "Learning from the team's books", steps):
+        real, made = (augment(books[torch.randint(len(books), (_BATCH,))], junk) for books in (team, synthetic))
+        take_step(schedule, share * loss(real, labelled=True) + (1 - share) * loss(made, labelled=False))
 
 
-def _loss(output: Output, view: View, category: Tensor, genres: Tensor, counted: Tensor) -> Tensor:
-    """`category` is positions or probabilities. Only the branches whose inputs are sound learn."""
-    logits = given(output.genres.transpose(1, 2), category if category.ndim == 1 else category.argmax(1))
-    each = binary_cross_entropy_with_logits(
-        logits, genres, view.sound[:, :, None] * counted.float(), reduction="sum"
-    ) / len(category)
-    return each + cross_entropy(output.category, category)
-
-
-def _complete(pool: Pool) -> Pool:
-    rows = (present(pool.inputs.cover) & present(pool.inputs.text)).nonzero()[:, 0]
-    return pool.take(rows[torch.randperm(len(rows))[:_GATE_BOOKS]])
+def _soft_targets(output: NetworkOutput, tree: LabelTree) -> tuple[Tensor, Tensor]:
+    """`[books, 3, nodes]`: each node's probability given its parent, and its parent's probability."""
+    target = output.logits.sigmoid()
+    target[..., tree.categories] = output.category.softmax(1)[:, None]
+    weight = torch.ones_like(target)
+    for nodes in tree.levels[1:]:
+        weight[..., nodes] = (weight * target)[..., tree.parent[nodes]]
+    return target, weight
 
 
 @torch.no_grad()
-def _guessed(network: Network, pool: Pool) -> Pool:
-    """Made-up books with labels drawn from the multimodal branch's scores, so that the gate has books to rehearse on."""
-    output = network(pool.inputs)
-    scores = output.scores()[:, 0]
-    genres = torch.bernoulli(scores).scatter(1, scores.argmax(1, keepdim=True), 1)
-    return replace(pool, labels=pool.labels._replace(category=output.category.argmax(1), genres=genres))
+def _pseudo_labelled(network: Network, books: FeatureDataset) -> FeatureDataset:
+    """With genres drawn from the multimodal branch's scores, so that the gate has synthetic books to replay."""
+    target, weight = _soft_targets(network(books.inputs), network.tree)
+    scores = (target * (weight > 0.5))[:, MULTIMODAL, network.tree.genres]
+    nodes = torch.zeros_like(books.targets.nodes)
+    nodes[:, network.tree.genres] = torch.bernoulli(scores).scatter(1, scores.argmax(1, keepdim=True), 1)
+    return replace(books, targets=replace(books.targets, nodes=nodes))

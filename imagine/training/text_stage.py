@@ -1,5 +1,6 @@
 """The first stage of training, and the only one that several processes share: the text encoder learns the labels."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,57 +9,65 @@ import torch
 from torch import Tensor
 
 from imagine.books.book import Book
-from imagine.config import Config, TuningConfig
+from imagine.config import TuningConfig
 from imagine.environment import home
 from imagine.features.cache import FeatureCache, digest
-from imagine.features.encoders import Encoders
-from imagine.model.labels import Labels
-from imagine.model.network import TextHead
-from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.training.corpus import gate_slice, tuning_texts
-from imagine.training.tuning import Examples, fit_head, tune
+from imagine.features.encoders import Encoders, title_of
+from imagine.model.layers import TextHead
+from imagine.model.targets import Targets
+from imagine.taxonomies.tree import LabelTree
+from imagine.training.corpus import held_out_for_gate
+from imagine.training.fine_tuning import TextTargets, fine_tune, fit_head
+from imagine.training.junk_texts import junk_text
+
+_JUNK_SHARE = 0.05
+_TITLE_WEIGHT = 0.3
 
 
-class Tuned(NamedTuple):
+class TunedText(NamedTuple):
     head: TextHead
     held_out: Tensor  # the books that the encoder has not seen
-    vectors: dict[str, Tensor]
+    vectors: dict[str, Tensor]  # of the texts that it has seen
 
 
-def learn_text(encoders: Encoders, books: Sequence[Book], labels: Labels, taxonomy: Taxonomy) -> Tuned:
+def train_text_encoder(encoders: Encoders, books: Sequence[Book], targets: Targets, tree: LabelTree) -> TunedText:
     config, width = encoders.config, encoders.text.width
-    held_out = gate_slice(books, labels, config.phases.gate_share)
-    if config.baseline and "title_tokens" in config.baseline.inputs:
-        books = [replace(book, blurb="") for book in books]
+    held_out = held_out_for_gate(books, targets, config.phases.gate_share)
     torch.manual_seed(config.seed)
-    head = TextHead(width, len(taxonomy.categories), len(taxonomy.genres))
-    return Tuned(head, held_out, tune_text(encoders, head, books, labels, held_out, config, config.tuning))
+    head = TextHead(width, tree)
+    return TunedText(head, held_out, tune_text(encoders, head, books, targets, held_out, config.tuning))
 
 
 def tune_text(
-    encoders: Encoders,
-    head: TextHead,
-    books: Sequence[Book],
-    labels: Labels,
-    held_out: Tensor,
-    config: Config,
-    tuning: TuningConfig,
+    encoders: Encoders, head: TextHead, books: Sequence[Book], targets: Targets, held_out: Tensor, tuning: TuningConfig
 ) -> dict[str, Tensor]:
-    """Fine-tune the text encoder, or with no epochs fit only its head. Returns the vectors that came of it."""
-    corpus, cache = tuning_texts(books, held_out, config.seed), FeatureCache()
-    own = labels.take(corpus.rows)
+    """Fine-tune the text encoder, or with no epochs fit only its head. Returns the vectors that fine-tuning computed."""
+    config, cache = encoders.config, FeatureCache()
+    texts, examples = _examples(books, targets, held_out, config.seed)
     if not tuning.epochs:
-        fit_head(head, encoders.text_vectors(corpus.texts, cache), own, corpus.junk, config.loss)
+        unweighted = replace(examples, weight=torch.ones(len(texts)))
+        fit_head(head, encoders.text_vectors(texts, cache), unweighted, config.loss)
         return {}
     settings = (part.model_dump_json() for part in (encoders.text.config, tuning, config.loss))
-    run = digest(
-        encoders.text_identity, str(config.seed), *settings, *corpus.texts, *(part.numpy().tobytes() for part in own)
-    )
-    examples = Examples(encoders.lower_states(corpus.texts, cache), own, corpus.weight, corpus.junk)
-    vectors = tune(
-        encoders.text, head, examples, tuning, config.loss, config.seed, home() / "checkpoints" / f"{run}.pt"
-    )
-    encoders.text_identity = digest(
-        *(weight.detach().cpu().numpy().tobytes() for weight in encoders.text.tunable().values())
-    )
-    return dict(zip(corpus.texts, vectors, strict=True))
+    labels = (array.numpy().tobytes() for array in examples.arrays().values())
+    checkpoints = home() / "checkpoints" / digest(encoders.text_identity, str(config.seed), *settings, *texts, *labels)
+    states = encoders.frozen_states(texts, cache)
+    vectors = fine_tune(encoders.text.tuned, head, states, examples, tuning, config.loss, config.seed, checkpoints)
+    weights = encoders.text.tuned_weights().values()
+    encoders.text_identity = digest(*(weight.detach().cpu().numpy().tobytes() for weight in weights))
+    return dict(zip(texts, vectors, strict=True))
+
+
+def _examples(books: Sequence[Book], targets: Targets, held_out: Tensor, seed: int) -> tuple[list[str], TextTargets]:
+    """Each book's text, its bare title (so that a missing blurb says nothing of the genre), and some junk."""
+    examples: list[tuple[str, int, float]] = []
+    for row, book in enumerate(books):
+        if book.text and not held_out[row]:
+            if book.blurb:
+                examples.append((book.text, row, 1.0))
+            if title := title_of(book):
+                examples.append((title, row, _TITLE_WEIGHT if book.blurb else 2 * _TITLE_WEIGHT))
+    real, rng = len(examples), random.Random(seed)
+    examples += [(junk_text(rng), 0, 1.0) for _ in range(max(round(_JUNK_SHARE * real), 8))]
+    texts, rows, weights = map(list, zip(*examples, strict=True))
+    return texts, TextTargets(targets[rows], torch.tensor(weights), torch.arange(len(examples)) >= real)

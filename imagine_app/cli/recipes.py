@@ -35,7 +35,7 @@ def recipes(as_json: bool) -> None:
     "names",
     multiple=True,
     metavar="NAME",
-    help="May be repeated; the first is the yardstick. By default all.",
+    help="May be repeated; the others are compared with the first. By default all.",
 )
 @click.option("--config", type=INPUT, help="A TOML file with a table of settings for any recipe.")
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Train each recipe this often, and report the spread.")
@@ -44,17 +44,17 @@ def compare(
     test: Path, out: Path, names: tuple[str, ...], config: Path | None, seeds: int, as_json: bool, **tables: Any
 ) -> None:
     """Train recipes on TABLES, and score them on one test table. Run again, it trains only what is missing."""
-    from imagine.config import read_settings
+    from imagine.config import read_config_changes
     from imagine.environment import home
     from imagine.errors import InputError, ModelError
     from imagine.files import atomically
     from imagine.recipes import catalogue, results
 
-    configs = catalogue.recipe_configs(list(names or catalogue.recipes()), read_settings(config))
+    configs = catalogue.recipe_configs(list(names or catalogue.recipes()), read_config_changes(config))
     split = read_split(**tables)
     from imagine.recipes.comparing import Comparison
 
-    comparison, rows = Comparison(split, labelled((test,), split.taxonomy), out), []
+    comparison, rows = Comparison(split, labelled((test,), split.taxonomy, tables["columns"]), out), []
     for settings in configs:
         note(f"{settings.recipe}...")
         try:

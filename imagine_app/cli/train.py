@@ -10,6 +10,7 @@ from imagine_app.cli.common import (
     INPUT,
     OUTPUT,
     Command,
+    column_option,
     covers_option,
     json_option,
     model_option,
@@ -21,28 +22,37 @@ from imagine_app.cli.common import (
 
 if TYPE_CHECKING:
     from imagine import Book
-    from imagine.recipes.training import Split
     from imagine.taxonomies.taxonomy import Taxonomy
+    from imagine.training.corpus import Split
+
+Paths = tuple[Path, ...]
 
 
-def labelled(tables: tuple[Path, ...], taxonomy: "Taxonomy", covers: Path | None = None) -> list["Book"]:
+def labelled(tables: Paths, taxonomy: "Taxonomy", columns: dict[str, str], covers: Path | None = None) -> list["Book"]:
     from imagine.books.book_file import BookFile, labelled_books
 
     books = []
     for table in tables:
-        found, problems = labelled_books(BookFile(table, covers), taxonomy)
-        note(*(f"{table.name}: {problem}" for problem in problems))
+        found, problems = labelled_books(source := BookFile(table, covers, columns=columns), taxonomy)
+        note(*(f"{table.name}: {problem}" for problem in (*source.notes(), *problems)))
         books += found
     return books
 
 
 def _print_figures(figures: dict[str, Any]) -> None:
-    columns = ("books", "level1", "micro_f1", "macro_f1")
-    subsets = {"all": figures, **figures["subsets"]}
+    subsets = {name.replace("_", " "): row for name, row in {"all": figures, **figures["subsets"]}.items()}
+    subsets |= {f"{name}: sub-genres": row["subgenres"] for name, row in subsets.items() if "subgenres" in row}
+    columns = ("books", "level1", "micro_f1", "interval", "macro_f1", "precision", "recall")
     print_table(
-        ("", "books", "level 1", "micro-F1", "macro-F1"),
-        ([name.replace("_", " "), *map(row.get, columns)] for name, row in subsets.items()),
+        ("", "books", "level 1", "micro-F1", "95% interval", "macro-F1", "precision", "recall"),
+        (
+            [name, *map({**row, "interval": "{} to {}".format(*row["interval"])}.get, columns)]
+            for name, row in subsets.items()
+        ),
     )
+    click.echo()
+    header = ("minimum score", "% of subjects right", "% of books with one", "with a sub-genre")
+    print_table(header, (row.values() for row in figures["coverage"]))
     click.echo()
     level2 = figures["level2"]
     print_table(
@@ -73,19 +83,27 @@ def split_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--valid", type=INPUT, required=True, help="The table on which scores are calibrated and thresholds chosen."
         ),
-        click.option("--taxonomy", metavar="FILE", help="A TOML file, or books (the default), movies or bookcover30."),
+        click.option(
+            "--partial-valid", type=INPUT, multiple=True, help="A partly labelled table for calibration only."
+        ),
+        click.option(
+            "--taxonomy", metavar="FILE", help="TOML or a table; or books (the default), movies or bookcover30."
+        ),
+        column_option,
     )
     for option in reversed(options):
         command = option(command)
     return command
 
 
-def read_split(tables: tuple[Path, ...], partial: tuple[Path, ...], valid: Path, taxonomy: str | None) -> "Split":
-    from imagine.taxonomies.taxonomy import load_taxonomy
+def read_split(
+    tables: Paths, partial: Paths, valid: Path, partial_valid: Paths, taxonomy: str | None, columns: dict[str, str]
+) -> "Split":
+    from imagine.taxonomies.reading import load_taxonomy
 
     labels = load_taxonomy(taxonomy)
-    books = [labelled(given, labels) for given in (tables, (valid,), partial)]
-    from imagine.recipes.training import Split
+    books = [labelled(given, labels, columns) for given in (tables, (valid,), partial, partial_valid)]
+    from imagine.training.corpus import Split
 
     return Split(labels, *books)
 
@@ -97,13 +115,13 @@ def read_split(tables: tuple[Path, ...], partial: tuple[Path, ...], valid: Path,
 @click.option("--config", type=INPUT, help="A TOML file of encoders and training settings, on top of the recipe's.")
 def train(out: Path, recipe: str, config: Path | None, **tables: Any) -> None:
     """Train a model on labelled TABLES. If it is interrupted, the same command goes on from its checkpoints."""
-    from imagine.config import read_settings
+    from imagine.config import read_config_changes
     from imagine.recipes.catalogue import recipe_config
 
-    settings, split = recipe_config(recipe, read_settings(config)), read_split(**tables)
-    from imagine.recipes import training
+    settings, split = recipe_config(recipe, read_config_changes(config)), read_split(**tables)
+    from imagine.recipes.training import train_recipe
 
-    manifest = training.train(split, settings, out)
+    manifest = train_recipe(split, settings, out)
     if not manifest:
         return
     click.echo(f"Saved {manifest.version} in {out}. On {tables['valid'].name}:\n")
@@ -113,9 +131,11 @@ def train(out: Path, recipe: str, config: Path | None, **tables: Any) -> None:
 @click.command(cls=Command)
 @click.argument("table", type=INPUT)
 @covers_option
+@column_option
 @model_option
 @json_option
 @click.option("--report", type=OUTPUT, help="Write the inspector's charts as one offline HTML file.")
+@click.option("--per-book", type=OUTPUT, help="Write a table of each book's true subjects beside all three branches'.")
 @click.option("--record", is_flag=True, help="Store the aggregate figures in the model's bundle.")
 @click.option(
     "--damage",
@@ -125,20 +145,32 @@ def train(out: Path, recipe: str, config: Path | None, **tables: Any) -> None:
     help="Add curves against damage, on N books with a cover and a blurb.",
 )
 def evaluate(
-    table: Path, covers: Path | None, model: str | None, as_json: bool, report: Path | None, record: bool, damage: int
+    table: Path,
+    covers: Path | None,
+    columns: dict[str, str],
+    model: str | None,
+    as_json: bool,
+    report: Path | None,
+    per_book: Path | None,
+    record: bool,
+    damage: int,
 ) -> None:
     """Score a model on a labelled TABLE."""
     from imagine import load_model
-    from imagine.evaluation.inspection import Inspection
+    from imagine.books.writers import table_suffix, write_table
+    from imagine.evaluation.inspection import PER_BOOK_COLUMNS, Inspection
     from imagine.evaluation.what_if import damage_curves
     from imagine.features.cache import FeatureCache
     from imagine.inference.gated_model import GatedModel, load_gated_model
-    from imagine.model.manifest import write_manifest
+    from imagine.model.manifest import record_figures
     from imagine.model.registry import find_bundle
 
     refuse_overwriting(report, table)
+    if per_book:
+        refuse_overwriting(per_book, table)
+        table_suffix(per_book)
     loaded = load_gated_model(find_bundle(model)) if damage else load_model(model)
-    books = labelled((table,), loaded.taxonomy, covers)
+    books = labelled((table,), loaded.taxonomy, columns, covers)
     inspection = Inspection(books, loaded.score(books, FeatureCache()))
     complete = inspection.complete_books(damage)
     curves = (
@@ -153,10 +185,9 @@ def evaluate(
         "views": inspection.views | curves,
     }
     if record:
-        manifest = loaded.manifest
-        write_manifest(
-            find_bundle(model), manifest.model_copy(update={"figures": manifest.figures | {"evaluation": evaluation}})
-        )
+        record_figures(find_bundle(model), {"evaluation": evaluation})
+    if per_book:
+        write_table(per_book, PER_BOOK_COLUMNS, inspection.per_book())
     if report:
         from imagine_app.ui.charts.report import write_report
 

@@ -94,6 +94,6 @@ class Inspections:
     def _inspect(
         self, books: Sequence[Book], version: str | None, cache: FeatureCache | None, taxonomy: Taxonomy | None = None
     ) -> Inspection:
-        outputs = self.services.model(version).score(books, cache)
-        outputs = outputs.in_taxonomy(taxonomy) if taxonomy else outputs
-        return Inspection([outputs.taxonomy.labelled(book) for book in books], outputs)
+        output = self.services.model(version).score(books, cache)
+        output = output.in_taxonomy(taxonomy) if taxonomy else output
+        return Inspection([output.taxonomy.labelled(book) for book in books], output)

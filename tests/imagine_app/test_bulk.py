@@ -12,11 +12,18 @@ from safetensors.torch import load_file
 
 from imagine.books.samples import example_books
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
+from imagine.config import TextConfig
 from tests.support.corpus import made_up_books
 from tests.support.server import free_port, wait_for
 from tests.support.tiny import corpus, table
 
 IMAGINE = [sys.executable, "-m", "imagine_app"]
+
+
+def approximately(value):
+    if isinstance(value, dict):
+        return {key: approximately(part) for key, part in value.items()}
+    return list(map(approximately, value)) if isinstance(value, list) else pytest.approx(value, abs=1e-3)
 
 
 def lines(path):
@@ -76,23 +83,21 @@ def test_ray_gives_the_same_answers(cli, ray_cluster, tmp_path):
     alone, spread = lines(tmp_path / "alone.jsonl"), lines(tmp_path / "ray.jsonl")
     assert "warning" in alone[40] and alone[3]["gate"]["textual"] < 1 and "error" in alone[70]
     for one, other in zip(alone, spread, strict=True):
-        assert other == {
-            key: pytest.approx(value, abs=1e-3) if isinstance(value, dict | float) else value
-            for key, value in one.items()
-        }
+        assert other == approximately(one)
 
 
-def test_two_processes_fine_tune_to_the_weights_of_one(cli, config_file, tmp_path):
+def test_two_processes_fine_tune_to_the_weights_of_one(cli, config_file, tmp_path, monkeypatch):
     def arguments(name):
         return ["train", train, "--valid", train, "--config", config_file, "--out", tmp_path / name]
 
+    monkeypatch.setenv("IMAGINE_PRECISION", "fp32")
     train = table(tmp_path / "train.csv", corpus(120, 1))
     team = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "GLOO_SOCKET_IFNAME": "lo"}
     team |= {"LOCAL_WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
     processes = [
         subprocess.Popen(
             [*IMAGINE, *arguments("two")],
-            env=os.environ | team | {"RANK": rank, "LOCAL_RANK": rank, "IMAGINE_HOME": str(tmp_path / f"host{rank}")},
+            env=os.environ | team | {"RANK": rank, "LOCAL_RANK": rank, "IMAGINE_HOME": str(tmp_path / "host")},
         )
         for rank in "01"
     ]
@@ -102,11 +107,12 @@ def test_two_processes_fine_tune_to_the_weights_of_one(cli, config_file, tmp_pat
         for process in processes:
             process.kill()
     cli(*arguments("one"))
-    assert [(tmp_path / f"host{rank}" / "checkpoints").exists() for rank in "01"] == [True, False]
+    [checkpoint] = (tmp_path / "host" / "checkpoints").glob("*/*")
+    assert len(list(checkpoint.glob("random_states_*"))) == 2
 
     one, two = (load_file(tmp_path / name / "text.safetensors") for name in ("one", "two"))
-    before = load_file(Path(os.environ["IMAGINE_ENCODERS"]) / "intfloat/e5-small-v2/model.safetensors")
-    name = "encoder.layer.1.output.dense.weight"
+    before = load_file(Path(os.environ["IMAGINE_ENCODERS"]) / TextConfig().name / "model.safetensors")
+    name = "layers.1.mlp.Wo.weight"
     moved, apart = ((one[f"network.{name}"] - other).abs().max() for other in (before[name], two[f"network.{name}"]))
     assert apart < moved / 100
 

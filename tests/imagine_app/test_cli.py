@@ -28,13 +28,15 @@ def test_one_book(cli, tmp_path):
 def test_a_table_with_bad_rows(cli, tmp_path):
     (tmp_path / "cover.jpg").write_bytes(BOOK.cover)
     (table := tmp_path / "books.csv").write_text("id,title,cover\na,Soups,cover.jpg\nb,,\nc,Stews,gone.jpg\n")
-    result = cli("predict", table, "--out", tmp_path / "out.jsonl", "--branch", "multimodal")
+    result = cli("predict", table, "--out", tmp_path / "out.jsonl")
     lines = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
-    assert [(line["id"], line.get("branch")) for line in lines] == [
-        ("a", "multimodal"),
-        ("b", None),
-        ("c", "multimodal"),
+    assert [(line["id"], "genres" in line, "warning" in line) for line in lines] == [
+        ("a", 1, 0),
+        ("b", 0, 0),
+        ("c", 1, 1),
     ]
+    forced = json.loads(cli("predict", table, "--branch", "visual").stdout.splitlines()[2])
+    assert lines[2]["branch"] == "textual" and forced["scores"] != pytest.approx(lines[2]["scores"], abs=0.1)
     assert "Row 3: Give at least one" in result.stderr and "Row 4: The cover gone.jpg" in result.stderr
     assert "is the input" in cli("predict", table, "--out", table, code=2).output
 

@@ -2,7 +2,7 @@
 
 from imagine.books.samples import example_books
 from imagine.recipes import results
-from imagine.recipes.design_weights import weigh_words
+from imagine.recipes.attention_weights import weigh_words
 from imagine_app.ui.rendering import render
 
 MARKUP = '"><img src=x onerror=alert(1)>${7*7}{{7*7}}`'

@@ -8,6 +8,8 @@ import transformers
 from imagine import Book
 from imagine.books.samples import example_books
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
+from imagine.config import TextConfig
+from imagine.taxonomies.taxonomy import Genre, Subgenre, Taxonomy
 
 TOPICS = {
     ("fiction", "Sci-Fi & Fantasy"): "dragon wizard starship robot",
@@ -34,6 +36,12 @@ def corpus(count, seed):
     ]
 
 
+def small_taxonomy():
+    """Its nodes: the unnamed category, the genres a, b and c, and the sub-genres x and y of a."""
+    subgenres = [Subgenre(id=name, name=name, parent="a") for name in "xy"]
+    return Taxonomy(name="small", genres=[Genre(id=name, name=name) for name in "abc"], subgenres=subgenres)
+
+
 def table(path, books):
     write_table(path, BOOK_FIELDS, [book_record(book) for book in books])
     return path
@@ -47,7 +55,11 @@ def make_encoders(folder):
     words = list(dict.fromkeys(words + " ".join(book.title for book in example_books()).lower().split()))
     bert = transformers.BertConfig(vocab_size=len(words), **sizes)
     texts = {
-        "intfloat/e5-small-v2": bert,
+        TextConfig().name: transformers.ModernBertConfig(
+            vocab_size=len(words),
+            **dict.fromkeys([f"{name}_token_id" for name in ("pad", "bos", "eos", "cls", "sep")], 0),
+            **sizes,
+        ),
         "google-bert/bert-base-uncased": bert,
         "sentence-transformers/all-MiniLM-L6-v2": bert,
         "xlnet/xlnet-base-cased": transformers.XLNetConfig(

@@ -2,8 +2,10 @@
 
 from imagine_app.ui.charts.common import (
     ACCENT,
+    GOOD,
     HEAT,
     MUTED,
+    WARNING,
     Chart,
     Rows,
     bars,
@@ -14,17 +16,19 @@ from imagine_app.ui.charts.common import (
     text,
 )
 
+_MOST_BARS = 120
 
-def genre_f1(rows: Rows) -> Chart:
-    rows = sorted(rows, key=lambda row: -row["f1"])
+
+def genre_f1(rows: Rows, title: str) -> Chart:
+    rows = sorted(sorted(rows, key=lambda row: -row["books"])[:_MOST_BARS], key=lambda row: -row["f1"])
     hover, names = (
         (f"{row['genre']}: F1 {row['f1']:.1f} on {row['books']:,} books" for row in rows),
         [row["genre"] for row in rows],
     )
     trace = bars([row["f1"] for row in rows], hover, customdata=[{"genre": name} for name in names])
     return Chart(
-        "F1 by genre",
-        "Both categories together.",
+        title,
+        "All categories together.",
         figure([trace], bars_height(len(rows)), xaxis={"range": [0, 100]}, yaxis=rows_axis(names)),
         rows,
     )
@@ -82,13 +86,30 @@ def reliability(rows: Rows) -> Chart:
     }
     x, y = (
         {"title": {"text": title}, "tickformat": ".0%", "range": [0, 1.02]}
-        for title in ("score", "how often the genre held")
+        for title in ("score", "how often the label was true")
     )
     return Chart(
         "Reliability of the scores",
         "On the dotted line, a score of 80% is right eight times in ten.",
         figure([diagonal, line], 340, xaxis=x, yaxis=y),
         rows,
+    )
+
+
+def coverage(rows: Rows) -> Chart:
+    series = {"precision": ("subjects that are right", ACCENT), "with_subject": ("books that get one", GOOD)}
+    series |= (
+        {"with_subgenre": ("books that get a sub-genre", WARNING)} if any(row["with_subgenre"] for row in rows) else {}
+    )
+    x = [row["min_score"] for row in rows]
+    traces = [
+        {"type": "scatter", "x": x, "y": [row[key] for row in rows], "name": name, "line": {"color": colour}}
+        for key, (name, colour) in series.items()
+    ]
+    axes = {"xaxis": {"title": {"text": "minimum score"}}, "yaxis": {"range": [0, 103], "ticksuffix": "%"}}
+    caption = "What a minimum score buys: fewer books get a subject, and more of the subjects are right."
+    return Chart(
+        "Precision against coverage", caption, figure(traces, 340, showlegend=True, hovermode="x unified", **axes), rows
     )
 
 
@@ -101,7 +122,7 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
             (f"{name}: F1 {row[key]:.1f} on {row['books']:,} books" for name, row in zip(names, rows, strict=True)),
             name=text(version),
             marker={"color": colour},
-            customdata=[{"genre": row["genre"]} for row in rows],
+            customdata=[{"genre": row["genre"], "true category": row["category"] or "all"} for row in rows],
         )
         for key, version, colour in (("first", first, MUTED), ("second", second, ACCENT))
     ]

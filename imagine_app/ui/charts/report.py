@@ -25,8 +25,10 @@ def sections(views: Mapping[str, Rows], points: Rows = ()) -> dict[str, list[Cha
             routing.shares(views["routes_by_genre"], "genre", "Branches by genre", "By the book's true genres."),
         ],
         "Quality": [
-            quality.genre_f1(views["genre_f1"]),
             quality.reliability(views["reliability"]),
+            quality.coverage(views.get("coverage", ())),
+            quality.genre_f1(views["genre_f1"], "F1 by genre"),
+            quality.genre_f1(views.get("subgenre_f1", ()), "F1 by sub-genre"),
             quality.heat_map(
                 views["co_occurrence"], "genre", "also", "Genres that go together", "Books that truly have both."
             ),

@@ -1,4 +1,4 @@
-"""One book's genre scores against their thresholds."""
+"""One book's scores against their thresholds."""
 
 import numpy as np
 
@@ -7,17 +7,16 @@ from imagine.model.branches import BRANCHES
 from imagine_app.ui.charts.common import BRANCH_COLOURS, MUTED, Figure, bars, bars_height, figure, rows_axis
 
 
-def score_bars(outputs: BatchOutput, places: slice) -> Figure:
-    """For the first book: the genres of its category, best first, cut to `places`."""
-    route, possible = outputs.route[0], outputs.taxonomy.allowed[outputs.category[0]]
-    scores, thresholds, chosen = (part[0, route] for part in (outputs.scores, outputs.thresholds, outputs.chosen))
-    order = [column for column in np.argsort(-scores, kind="stable").tolist() if possible[column]][places]
-    names = [outputs.taxonomy.genres[column].name for column in order]
+def score_bars(output: BatchOutput, nodes: np.ndarray) -> Figure:
+    """For the first book."""
+    route, order = output.route[0], nodes.tolist()
+    scores, thresholds, chosen = (part[0, route] for part in (output.scores, output.thresholds, output.chosen))
+    names = [output.tree.nodes[node].name for node in order]
     hover = (
-        f"{name}: {scores[column]:.0%} (threshold {thresholds[column]:.0%})"
-        for name, column in zip(names, order, strict=True)
+        f"{name}: {scores[node]:.0%} (threshold {thresholds[node]:.0%})"
+        for name, node in zip(names, order, strict=True)
     )
-    colours = [BRANCH_COLOURS[BRANCHES[route]] if chosen[column] else MUTED for column in order]
+    colours = [BRANCH_COLOURS[BRANCHES[route]] if chosen[node] else MUTED for node in order]
     marks = {
         "type": "scatter",
         "mode": "markers",

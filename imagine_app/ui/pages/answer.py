@@ -1,50 +1,91 @@
-"""One book's answer, as the demo and the inspector show it."""
+"""One book's answer, as Classify and the inspector show it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from imagine.evaluation.reasons import why
+import langcodes
+import numpy as np
+
+from imagine.books.book import Book
 from imagine.inference.batch_output import BatchOutput
+from imagine.inference.explanation import explain_route
 from imagine.model.branches import BRANCHES
 from imagine_app.ui.charts.scores import score_bars
-
-if TYPE_CHECKING:
-    from imagine import Book
 
 _TOP = 8
 
 
-def answer_of(book: "Book", outputs: BatchOutput, figures: dict[str, Any]) -> dict[str, Any]:
-    """What the templates need, for the first book of `outputs`."""
-    places = {genre.name: column for column, genre in enumerate(outputs.taxonomy.genres)}
-    author_known, publisher_known, author_on_cover = outputs.known[0]
-    cover_says, text_says = outputs.informative[0]
+def _subject_tree(
+    output: BatchOutput, codes: dict[tuple[str, ...], dict[str, str]], parent: int
+) -> list[dict[str, Any]]:
+    """The chosen children of a node, best first, each with its own."""
+    tree, scores = output.tree, output.path_scores[0]
+    return [
+        {
+            "name": tree.nodes[node].name,
+            "score": scores[node],
+            "codes": codes.get(tuple(tree.nodes[node].path), {}),
+            "children": _subject_tree(output, codes, node),
+        }
+        for node in output.best_first(0, output.route[0], tree.parent == parent)
+    ]
+
+
+def _branch(output: BatchOutput, index: int) -> dict[str, Any]:
+    tree, chosen = output.tree, output.best_first(0, index, output.tree.level > 0)
+    in_tree_order = sorted(chosen, key=lambda node: [chosen.index(step) for step in tree.ancestry(node)[1:]])
     return {
-        **outputs.predictions()[0],
-        "why": why(outputs, figures),
-        "branches": [
-            {
-                "name": name,
-                "share": outputs.gate[0, index],
-                "allowed": outputs.allowed[0, index],
-                "chosen": index == outputs.route[0],
-                "genres": [(genre, outputs.scores[0, index, places[genre]]) for genre in outputs.genres(0, index)],
-            }
-            for index, name in enumerate(BRANCHES)
+        "name": BRANCHES[index],
+        "share": output.gate[0, index],
+        "allowed": output.allowed[0, index],
+        "chosen": index == output.route[0],
+        "labels": [
+            (tree.column_names[tree.column[node]], output.scores[0, index, node], tree.level[node])
+            for node in in_tree_order
         ],
+    }
+
+
+def answer_of(book: Book, output: BatchOutput) -> dict[str, Any]:
+    """What the templates need, for the first book of `output`."""
+    from imagine.features.photos import cropped
+
+    prediction: dict[str, Any] = dict(output.predictions()[0])
+    inputs, tree, category = output.inputs[0:1], output.tree, output.category[0]
+    (good_cover, good_text), corners = inputs.informative[0], inputs.cover_corners[0]
+    codes = {tuple(subject["path"]): subject["codes"] for subject in prediction.get("subjects", ())}
+    order = np.argsort(-output.routed(output.scores)[0], kind="stable")
+    genres, subgenres = (
+        order[tree.parent[order] == category],
+        order[(tree.category[order] == category) & (tree.level[order] > 1)],
+    )
+    cover_remark = "another book's?" if inputs.wrong_cover[0] else "" if good_cover else "no cover?"
+    author_remark = "known" if inputs.known_author[0] else "on cover" if inputs.author_on_cover[0] else "unknown"
+    return prediction | {
+        "category": tree.nodes[category].name,
+        "category_score": output.category_scores[0, category],
+        "category_given": bool(book.known_category),
+        "genres": output.genres(0, output.route[0]),
+        "tree": _subject_tree(output, codes, category),
+        "language": output.language[0] and langcodes.get(output.language[0]).display_name(),
+        "audience": output.audience[0],
+        "why": explain_route(output),
+        "branches": [_branch(output, index) for index in range(len(BRANCHES))],
         "inputs": [
-            ("Cover", outputs.has_cover[0], "" if cover_says else "no cover?"),
-            ("Cover text", bool(outputs.cover_text[0]), ""),
-            ("Title, blurb", outputs.has_text[0], "" if text_says else "junk?"),
-            (
-                "Author",
-                bool(book.authors or author_on_cover),
-                "known" if author_known else "on cover" if author_on_cover else "unknown",
-            ),
-            ("Publisher", bool(book.publisher), "known" if publisher_known else "unknown"),
+            ("Cover", inputs.has_cover[0], cover_remark),
+            ("Cover text", bool(inputs.cover_text[0]), ""),
+            ("Title, blurb", inputs.has_text[0], "" if good_text else "junk?"),
+            ("Author", bool(book.authors or inputs.author_on_cover[0]), author_remark),
+            ("Publisher", bool(book.publisher), "known" if inputs.known_publisher[0] else "unknown"),
         ],
-        "cover_text": outputs.cover_text[0] if outputs.has_cover[0] else None,
-        "top": score_bars(outputs, slice(_TOP)),
-        "rest": score_bars(outputs, slice(_TOP, None))
-        if sum(outputs.taxonomy.allowed[outputs.category[0]]) > _TOP
-        else None,
+        "cover_text": inputs.cover_text[0] if inputs.has_cover[0] else None,
+        "crop": cropped(book.cover, corners) if book.cover and corners.any() else None,
+        "top": score_bars(output, genres[:_TOP]),
+        "more": {
+            title: score_bars(output, nodes)
+            for title, nodes in (
+                ("The other genres", genres[_TOP:]),
+                ("The likeliest sub-genres", subgenres[: 2 * _TOP]),
+            )
+            if len(nodes)
+        },
     }

@@ -33,7 +33,7 @@ def _classify_table(call: Call, table: str | None, covers: str | None, suffix: s
     problems: list[str] = []
     with uploaded_books(call, table, covers) as (source, upload):
         total, model, tally = source.at_most(MAX_UPLOADED_BOOKS), call.services.model(), Tally(problems.append)
-        answers = list(classify(in_small_batches, model.taxonomy, source, total, tally))
+        answers = list(classify(in_small_batches, source, total, tally))
         result = call.services.uploads.write_result(
             upload, f"predictions{suffix}", lambda path: write_predictions(path, answers)
         )

@@ -75,12 +75,12 @@ def _fingerprints(values: Sequence[Any]) -> list[int]:
 def _classify(call: Call, form_hash: str, value: CoverValue, *fields: str | None) -> str:
     """The browser compares `form_hash` with its form, to drop an answer that is about another book."""
     book, model = _book(_cover_of(value), *fields), call.services.model()
-    answer = answer_of(book, model.score_one(book), model.bundle.manifest.figures)
+    answer = answer_of(book, model.score_one(book))
     return render("classify.html:answered", a=answer, form_hash=form_hash)
 
 
 def _typography(_: Call, value: CoverValue) -> str:
-    from imagine.recipes.design_weights import weigh_words
+    from imagine.recipes.attention_weights import weigh_words
 
     try:
         words = weigh_words(cover) if (cover := _cover_of(value)) else []

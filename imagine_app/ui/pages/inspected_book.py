@@ -40,7 +40,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
             call.services.store, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
         )
         book = inspection.books[index]
-        answer = answer_of(book, inspection.outputs.take([index]), {})
+        answer = answer_of(book, inspection.output[[index]])
         shown = render(
             "inspector.html:book",
             book=book,
@@ -55,7 +55,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
 
     def chosen(call: Call, place: tuple[str, int]) -> Any:
         inspection = inspections.get(place[0], call.person).inspection
-        return call.services.model(inspection.outputs.version), inspection.books[place[1]]
+        return call.services.model(inspection.output.version), inspection.books[place[1]]
 
     def explain(call: Call, place: tuple[str, int] | None) -> str:
         from imagine.evaluation.what_if import COVER_GRID, influences
@@ -83,11 +83,11 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
         book = Change(blurred / 100, shortened / 100, text or "", unnamed).apply(book)
         return render(
             "answer.html:answer",
-            a=answer_of(book, model.score_one(book).forced(forced), model.bundle.manifest.figures),
+            a=answer_of(book, model.score_one(book).forced(forced)),
         )
 
     page.on([*clicks, details.click], open_book, [key], [row, details, what_if, *controls])
-    page.on([reset], close_book, outputs=[row, details, what_if])
+    page.on([reset], close_book, output=[row, details, what_if])
     changes = [row.change, blur.change, cut.change, blurb.change, drop_names.change, branch.change]
     page.on(
         changes,

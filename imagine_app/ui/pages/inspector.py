@@ -10,7 +10,6 @@ from annotation.books.catalogue import PAGE
 from annotation.labelling import exposure
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
-from imagine.evaluation.metrics import label_matrices, label_names
 from imagine.model.branches import BRANCHES
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import SHIPPED, versions
@@ -44,7 +43,7 @@ def _recorded() -> str:
 
 
 def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int = 0) -> str:
-    inspection = opened.inspection
+    inspection, nodes = opened.inspection, opened.inspection.output.tree.nodes
     rows = inspection.select(wanted).tolist()
     shown = rows[page * PAGE : (page + 1) * PAGE]
     exposure.record(call.services.store, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
@@ -53,12 +52,14 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
             "row": row,
             "book": inspection.books[row],
             "branch": BRANCHES[route],
-            "said": inspection.outputs.genres(row, route),
+            "said": [
+                nodes[node].name for node in inspection.output.best_first(row, route, inspection.output.tree.level > 0)
+            ],
             "f1": inspection.f1[row],
             "regret": inspection.regret[row],
             "category": inspection.facets["category"][row],
         }
-        for row, route in zip(shown, inspection.outputs.route[shown], strict=True)
+        for row, route in zip(shown, inspection.output.route[shown], strict=True)
     ]
     return render(
         "inspector.html:listing",
@@ -73,12 +74,11 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
 def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
     own = opened.inspection
     theirs = call.services.model(other).score(own.books, opened.cache).in_taxonomy(own.taxonomy)
-    (true, first), (_, second) = (label_matrices(outputs, own.truth) for outputs in (theirs, own.outputs))
-    found = compare(true, first, second, label_names(own.taxonomy))
+    found = compare(own.labels, theirs, own.output)
     caption = "Micro-F1 {first:.1f} against {second:.1f}: {gain:+.1f} points, 95% interval {interval[0]:+.1f} to {interval[1]:+.1f}.".format(
         **found
     )
-    return [side_by_side(found["per_genre"], other, own.outputs.version, caption)]
+    return [side_by_side(found["per_genre"], other, own.output.version, caption)]
 
 
 def _recipes(call: Call) -> str:
@@ -99,7 +99,7 @@ def build(page: Page) -> None:
     with gr.Tab("The gate"):
         _gate(page)
     with gr.Tab("Recipes compared"):
-        page.on([page.load], _recipes, outputs=[panel(min_height=200, elem_id="recipes")])
+        page.on([page.load], _recipes, output=[panel(min_height=200, elem_id="recipes")])
 
 
 def _gate(page: Page) -> None:
@@ -145,7 +145,7 @@ def _gate(page: Page) -> None:
         charts = ({"Versions": _comparison(call, opened, against)} if against else {}) | sections(
             inspection.views, inspection.points()
         )
-        title = f"{inspection.outputs.version} on {opened.title}"
+        title = f"{inspection.output.version} on {opened.title}"
         shown = render(
             "inspector.html:overview",
             title=title,
@@ -172,10 +172,10 @@ def _gate(page: Page) -> None:
         inspection = inspections.get(opened, call.person).inspection
         if not (books := inspection.complete_books(_DAMAGE_BOOKS)):
             raise InputError("No book here has both a cover and a blurb.")
-        rows = damage_curves(call.services.model(inspection.outputs.version), books, inspection.taxonomy)
+        rows = damage_curves(call.services.model(inspection.output.version), books, inspection.taxonomy)
         return render("parts.html:sections", groups={"Damage": damage_charts(rows)})
 
-    page.on([page.load], show, outputs=[source, version, other, overview])
+    page.on([page.load], show, output=[source, version, other, overview])
     page.on([source.input], choose_source, [source], [uploading])
     page.on(
         [run.click],

@@ -15,7 +15,7 @@ from annotation.consensus.votes import Votes
 from annotation.labelling import exposure, review
 from annotation.store import schema
 from imagine import Book
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
 from tests.support.team import add_books, add_people, add_person, answer, configure, hand_in, held, label_all
 
 TAXONOMY = load_taxonomy()

@@ -11,7 +11,7 @@ from annotation.consensus.votes import Votes
 from annotation.labelling import review
 from annotation.store import schema
 from imagine import Book
-from imagine.taxonomies.taxonomy import load_taxonomy
+from imagine.taxonomies.reading import load_taxonomy
 from tests.support.server import wait_for
 from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, label_all, rows
 

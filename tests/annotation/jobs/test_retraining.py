@@ -11,6 +11,7 @@ from annotation.errors import ThrottledError
 from annotation.jobs import candidate, runner, scoring
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling import review
+from annotation.labelling.ordering import usefulness
 from annotation.store import schema
 from imagine import Book, load_model
 from imagine.books.samples import example_books, sample_books
@@ -30,7 +31,7 @@ def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli,
     predictions = load_model().predict(unseen)
     assert {p["model"] for p in predictions} == {result["version"]}
     assert ["Travel" in p["genres"] for p in predictions] == ["travel" in book.genres for book in unseen]
-    assert load_model().score_one(unseen[0]).known[0, 0]
+    assert load_model().score_one(unseen[0]).inputs.known_author[0]
     snapshot = (home / "models" / result["version"] / "labels.jsonl").read_text()
     assert len(snapshot.splitlines()) == 240 and "detective" not in snapshot
     assert result["version"] in cli("models", "list").stdout
@@ -42,9 +43,10 @@ def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli,
 def test_two_genres_do_not_wipe_out_the_others(sqlite_store, model, full):
     add_books(sqlite_store, made_up_books(60, kinds=tuple(PHRASES)[2:4]))
     snapshot, before = Snapshot.take(sqlite_store), model.score(SAMPLE_TEXTS)
-    retrained = candidate.adapted(model, snapshot.entries, snapshot.taxonomy, full)
+    retrained = candidate.retrained(model, snapshot.entries, snapshot.taxonomy, full)
     after = retrained.score(SAMPLE_TEXTS)
-    assert (before.routed(before.chosen) != after.routed(after.chosen)).sum() <= 4
+    changed = before.predicted != after.predicted
+    assert changed[:, model.taxonomy.tree.genres].sum() <= 4 and changed.sum() <= 0.1 * before.predicted.sum()
     assert (retrained.bundle.encoders.text_identity != model.bundle.encoders.text_identity) == full
     assert (model.score(SAMPLE_TEXTS).scores == before.scores).all()
 
@@ -61,8 +63,15 @@ def test_a_genre_that_the_team_adds_is_learned(sqlite_store, model):
         [Book(**vars(book) | {"genres": [*book.genres, *["cosy"] * ("food" in book.genres)]}) for book in books],
     )
     snapshot, unseen = Snapshot.take(sqlite_store), made_up_books(12, seed=1)
-    predictions = candidate.adapted(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
+    predictions = candidate.retrained(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
     assert ["Cosy" in p["genres"] for p in predictions] == ["food" in book.genres for book in unseen]
+
+
+def test_the_most_useful_book_is_the_one_that_the_model_is_unsure_of(model):
+    clear, vague, junk = usefulness(
+        model.score([*made_up_books(1), Book(title="The Long Road"), Book(blurb="Paperback, good condition")])
+    )
+    assert vague > clear > junk == 0
 
 
 def test_with_too_little_evidence_it_says_how_many_more_books():
@@ -70,6 +79,9 @@ def test_with_too_little_evidence_it_says_how_many_more_books():
     unsure = candidate.judge({"books": 50, "gain": 2.0, "interval": [-2.0, 6.0]})
     assert (unsure["better"], unsure["more_books"]) == (False, 750)
     assert candidate.judge({"books": 50, "gain": -1.0, "interval": [-3.0, 1.0]})["verdict"].startswith("Not better")
+    assert candidate.judge({"books": 50, "gain": 2.0, "interval": [0, 5.0]})["more_books"] == 250
+    tiny = candidate.judge({"books": 400, "gain": 0.02, "interval": [-1.0, 1.0]})
+    assert tiny["verdict"].startswith("No clear difference") and "more labelled" not in tiny["verdict"]
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "failed"])
@@ -109,7 +121,12 @@ def test_suggestions_the_model_order_and_doubts(store):
     configure(store, queue_order="model")
     scoring.suggest(store)
     assert "mystery" in rows(store, select(schema.suggestion.c.genres).filter_by(book_id=1))[0].genres
-    assert len(set(rows(store, select(schema.book.c.rank)))) == 12
+    ranked = rows(
+        store, select(schema.suggestion.c.usefulness, schema.book.c.id).join(schema.book).order_by(schema.book.c.rank)
+    )
+    held_out = {entry.book_id for entry in Snapshot.take(store).entries if entry.held_out}
+    worth = [value for value, book_id in ranked if book_id not in held_out]
+    assert len(set(worth)) > 6 and worth == sorted(worth, reverse=True)
     scoring.check_labels(store)
     case = review.next_case(store, add_person(store, "Rev", "reviewer")[0], "doubted")["case"]
     assert case["book"]["record_id"] == "wrong" and "non-fiction" in case["doubt"]

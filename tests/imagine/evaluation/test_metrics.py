@@ -4,10 +4,8 @@ import torch
 from sklearn import metrics as reference
 
 from imagine.config import LossConfig
-from imagine.evaluation.comparison import compare
-from imagine.evaluation.metrics import multilabel
+from imagine.evaluation.metrics import bootstrapped_f1, interval, multilabel
 from imagine.model.losses import asymmetric_loss
-from imagine.model.network import pick
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -34,22 +32,15 @@ def test_the_paired_interval_tells_a_gain_from_none():
     rng = np.random.default_rng(0)
     true = rng.random((300, 3)) < 0.4
     poor, good = (true ^ (rng.random(true.shape) < noise) for noise in (0.2, 0.05))
-    names = [("", name) for name in "abc"]
-    assert compare(true, poor, good, names)["interval"][0] > 0
-    assert compare(true, poor, poor, names)["interval"] == [0, 0]
+    before, same, after = bootstrapped_f1(true, poor, poor, good)
+    assert interval(after - before)[0] > 0 and interval(same - before) == [0, 0]
+    assert interval(before)[0] < 100 * reference.f1_score(true, poor, average="micro") < interval(before)[1]
 
 
 def test_the_asymmetric_loss_is_cross_entropy_that_spares_easy_negatives():
-    logits, targets, one = torch.tensor([-5.0, -1, 2, -1]), torch.tensor([0.0, 0, 1, 1]), torch.ones(())
+    logits, targets = torch.tensor([-5.0, -1, 2, -1]), torch.tensor([0.0, 0, 1, 1])
     plain = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    assert torch.allclose(
-        asymmetric_loss(logits, targets, one, LossConfig(gamma_negative=0, margin=0)), plain, atol=1e-6
-    )
-    loss = asymmetric_loss(logits, targets, one, LossConfig())
+    assert torch.allclose(asymmetric_loss(logits, targets, LossConfig(gamma_negative=0, margin=0)), plain, atol=1e-6)
+    loss = asymmetric_loss(logits, targets, LossConfig())
     assert loss[0] < 1e-9 < loss[1] < plain[1]
     assert torch.allclose(loss[2:], plain[2:])
-
-
-def test_at_least_one_genre_is_picked_and_at_most_the_limit():
-    scores = torch.tensor([[0.1, 0.2, 0.1], [0.9, 0.6, 0.7], [0.9, 0.1, 0.1]])
-    assert pick(scores, 0.5, 2).int().tolist() == [[0, 1, 0], [1, 0, 1], [1, 0, 0]]

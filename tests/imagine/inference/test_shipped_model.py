@@ -1,31 +1,19 @@
 """The shipped weights, through the Python API."""
 
 import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
-import torch
 
-from imagine import Book, load_model
-from imagine.books.images import open_cover
+from imagine import Book
 from imagine.books.samples import example_books, sample_books
-from imagine.config import CoverConfig, TextConfig
-from imagine.encoders import pretrained
-from imagine.encoders.cover import CoverEncoder
-from imagine.encoders.precision import best_precision
-from imagine.errors import ModelError
 from imagine.features.names import author_keys, cover_keys, publisher_keys
-from imagine.model.bundle import write_bundle
-from imagine.model.manifest import read_manifest
-from imagine.model.registry import SHIPPED, parent_of
-from imagine.training.retraining import adapt
-from tests.support.corpus import made_up_books
 
 SPACE, CRIME, COOKING, ROMANCE, JUNK_BLURB, BLANK_COVER = example_books()
 KEYS = {"id", "category", "category_score", "genres", "scores", "branch", "gate", "uncertain", "model"}
+KEYS |= {"language", "subjects", "confidence"}
 
 
 def test_the_examples_get_their_genres(model, taxonomy):
@@ -63,7 +51,11 @@ def test_what_says_too_little_is_uncertain(model):
 
 
 def test_a_forced_branch_answers_even_without_its_input(model):
-    assert model.predict([Book(blurb=CRIME.blurb)], branch="visual")[0]["branch"] == "visual"
+    mixed = Book(cover=COOKING.cover, blurb=CRIME.blurb, known_category="non-fiction")
+    visual, textual = (model.predict([mixed], branch)[0]["genres"][0] for branch in ("visual", "textual"))
+    assert visual.startswith("Cookbooks") and textual.startswith("Mystery")
+    [by_gate], [forced] = (model.predict([Book(blurb=CRIME.blurb)], branch) for branch in (None, "visual"))
+    assert forced["gate"] == by_gate["gate"] and forced["scores"] != pytest.approx(by_gate["scores"], abs=0.1)
 
 
 def test_a_book_gets_the_same_answer_alone_and_in_a_batch(model):
@@ -86,9 +78,8 @@ def test_an_unusable_cover_drops_the_cover_and_not_the_book(model):
 
 
 def test_the_cover_is_read_and_its_author_recognised(model):
-    outputs = model.score_one(Book(cover=sample_books()[0].cover))
-    assert "PREJUDICE" in outputs.cover_text[0]
-    assert outputs.known[0].tolist() == [False, False, True]
+    found = model.score_one(Book(cover=sample_books()[0].cover)).inputs[0:1]
+    assert "PREJUDICE" in found.cover_text[0] and found.author_on_cover[0] and not found.known_author[0]
 
 
 def test_names_are_normalised_and_unknown_ones_are_zero(model):
@@ -98,7 +89,7 @@ def test_names_are_normalised_and_unknown_ones_are_zero(model):
     ]
     assert spellings[0] == spellings[1] == spellings[2] and spellings[0][0] in cover_keys("BY J.K.ROWLING")
     assert publisher_keys(Book(publisher="Penguin Books Ltd.")) == publisher_keys(Book(publisher="penguin"))
-    known, unknown = model.bundle.names.describe([spellings[0], author_keys(Book(authors=["Qq Zz"]))])
+    known, unknown = model.bundle.names.look_up([spellings[0], author_keys(Book(authors=["Qq Zz"]))])[0]
     assert known[:8].any() and not unknown.any()
 
 
@@ -111,64 +102,3 @@ import imagine, imagine.books.samples
 assert imagine.load_model().predict(imagine.books.samples.example_books()[:1])[0]["genres"] and "pykeen" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-
-
-def test_the_bundle_is_small_and_has_no_pickle():
-    files = list(SHIPPED.rglob("*.*"))
-    assert {file.suffix for file in files} == {".json", ".safetensors", ".md"}
-    assert sum(file.stat().st_size for file in files) < 60e6
-
-
-def test_a_damaged_or_newer_bundle_is_named_so(tmp_path):
-    folder = shutil.copytree(SHIPPED, tmp_path / "copy")
-    (folder / "heads.safetensors").write_bytes(b"cut short")
-    with pytest.raises(ModelError, match=r"heads\.safetensors is missing or damaged"):
-        load_model(folder)
-    (folder / "model.json").write_text('{"format": 3}')
-    with pytest.raises(ModelError, match="newer"):
-        load_model(folder)
-
-
-def test_a_missing_encoder_is_one_line_that_tells_of_local_folders(monkeypatch, tmp_path):
-    def offline(*_, **__):
-        raise ConnectionError
-
-    monkeypatch.setattr(pretrained, "snapshot_download", offline)
-    with pytest.raises(ModelError, match=r"^The encoder intfloat/e5-small-v2 .* IMAGINE_ENCODERS=FOLDER\.$"):
-        pretrained.locate(TextConfig())
-    (folder := tmp_path / "intfloat" / "e5-small-v2").mkdir(parents=True)
-    (folder / "config.json").touch()
-    monkeypatch.setenv("IMAGINE_ENCODERS", str(tmp_path))
-    assert pretrained.locate(TextConfig()) == folder
-
-
-def test_a_bundle_of_format_1_gives_the_answers_that_it_gave_and_can_be_retrained(pytestconfig, taxonomy, tmp_path):
-    folder = pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-1"
-    assert read_manifest(folder).format == 1
-    stored, model = json.loads(folder.with_suffix(".json").read_text()), load_model(folder)
-    for then, now in zip(stored, model.predict(made_up_books(2, 9)), strict=True):
-        assert (now["genres"], now["scores"]) == (then["genres"], pytest.approx(then["scores"], abs=1e-3))
-    write_bundle(adapt(model.bundle, made_up_books(12), [(False, False)] * 12, taxonomy), tmp_path / "child")
-    child = load_model(tmp_path / "child")
-    assert child.manifest.parent == model.version and child.predict(made_up_books(1))[0]["genres"]
-    assert parent_of(child.manifest)[0] == SHIPPED  # its own parent is not among the versions
-
-
-@pytest.mark.parametrize("precision", ["int8", "bf16"])
-def test_a_faster_precision_keeps_a_covers_vector(precision, monkeypatch, needs):
-    needs(torch.cpu.get_capabilities().get("avx2"), "an x86 processor")
-    vectors = []
-    for name in ("fp32", precision):
-        monkeypatch.setenv("IMAGINE_PRECISION", name)
-        vectors.append(CoverEncoder(CoverConfig(width=64, height=96)).encode([open_cover(CRIME.cover)])[0])
-    assert 0.97 < vectors[0] @ vectors[1] < 1 - 1e-6
-
-
-@pytest.mark.parametrize(
-    ("has", "chosen"),
-    [({"avx2": True, "amx_bf16": True}, "bf16"), ({"avx2": True, "avx512_f": True}, "int8"), ({"neon": True}, "fp32")],
-)
-def test_the_precision_suits_the_processor(has, chosen, monkeypatch):
-    monkeypatch.delenv("IMAGINE_PRECISION", raising=False)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
-    assert best_precision(torch.device("cpu")) == chosen

@@ -11,15 +11,16 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from imagine import Book, load_model
-from imagine.config import OcrConfig, read_settings
-from imagine.features.encoders import cover_reader
-from imagine.recipes import training
+from imagine.config import OcrConfig, read_config_changes
+from imagine.features.encoders import shared_ocr
 from imagine.recipes.catalogue import recipe_config, recipe_configs, recipes
 from imagine.recipes.dcca import cca_loss
 from imagine.recipes.fusions import Fuse
-from imagine.recipes.readers import Tokens
+from imagine.recipes.input_layers import Tokens
 from imagine.recipes.results import RECORDED, known_results, markdown
+from imagine.recipes.training import train_recipe
 from imagine.recipes.typography import find_words
+from imagine.training.corpus import Split
 from tests.support.tiny import corpus, table
 
 
@@ -38,8 +39,8 @@ def test_a_recipe_trains_saves_loads_and_predicts(name, config_file, shared_home
     if own.baseline and name != "tfidf":
         small["baseline"] = {"width": 24, "font_steps": 3, "epochs": 12, "learning_rate": 0.01, "input_dropout": 0}
     valid = [book for book in corpus(24, 2) if book.cover]
-    config = recipe_config(name, read_settings(config_file), small)
-    manifest = training.train(training.Split(taxonomy, corpus(90, 1), valid), config, tmp_path / "out")
+    config = recipe_config(name, read_config_changes(config_file), small)
+    manifest = train_recipe(Split(taxonomy, corpus(90, 1), valid), config, tmp_path / "out")
 
     model = load_model(tmp_path / "out")
     *answers, nothing = model.predict([*valid[:3], Book(id="empty")])
@@ -111,7 +112,7 @@ def test_the_cca_loss_counts_the_directions_that_two_views_share():
 def test_a_cover_word_has_its_box_and_colours(ink, ground):
     pen = ImageDraw.Draw(image := Image.new("RGB", (300, 440), ground))
     pen.text((25, 60), "DARK WATER", ink, font_size=40, stroke_width=1)
-    dark, water = find_words(cover_reader(OcrConfig()), image)
+    dark, water = find_words(shared_ocr(OcrConfig()), image)
     assert (dark.text, water.text) == ("DARK", "WATER")
     assert dark.box[0] < 0.15 < dark.box[2] <= water.box[0] < 0.6 and dark.box[1] < 0.18 < dark.box[3] < 0.3
     assert np.abs(np.array([dark.ink[0], dark.background[0]]) - [ink, ground]).max() <= 16

@@ -25,7 +25,7 @@ class Tokens(NamedTuple):
     def join(cls, parts: Sequence["Tokens"]) -> "Tokens":
         return cls(*(torch.cat(field, 1) for field in zip(*parts, strict=True)))
 
-    def led_by(self, token: Tensor) -> "Tokens":
+    def with_class_token(self, token: Tensor) -> "Tokens":
         """With one token in front, so that attention always has something to attend to."""
         books = len(self.mask)
         return Tokens.join([Tokens(token.expand(books, 1, -1), self.mask.new_ones(books, 1)), self])
@@ -34,7 +34,7 @@ class Tokens(NamedTuple):
         return (self.values * self.mask[..., None]).sum(1) / self.mask.sum(1, keepdim=True).clamp(min=1)
 
 
-class Reader(nn.Module):
+class InputLayer(nn.Module):
     """Tokens of an input in, tokens of the network's width out."""
 
     def fit(self, values: Tensor) -> None:
@@ -42,7 +42,7 @@ class Reader(nn.Module):
         raise NotImplementedError
 
 
-class Projection(Reader):
+class Projection(InputLayer):
     def __init__(self, width: int, hidden: int, dropout: float, noise: float = 0) -> None:
         super().__init__()
         self.scale, self.noise = Standardise(width), noise

@@ -29,7 +29,8 @@ Click here to read more|Sign in to see the full description|Error 404: page not 
 This site uses cookies to improve your experience|Subscribe to our newsletter for updates|Add to cart|Visit www.example.com
 Great book, arrived on time|Five stars|Bought it as a gift|I have not read it yet|Highly recommended|Lent to {name}
 Lorem ipsum dolor sit amet, consectetur adipiscing elit|Insert text here|The meeting has been moved to Thursday
-Sin descripción|Keine Beschreibung verfügbar|Livre d'occasion en bon état|Taschenbuch|Broché"""
+Sin descripción|Keine Beschreibung verfügbar|Livre d'occasion en bon état|Taschenbuch|Broché
+暂无简介|二手书，品相良好，包邮|商品の説明はありません|中古本、送料無料|Brak opisu|Książka używana, stan dobry|Описание отсутствует|Sem descrição"""
 NOTES = [note for line in _NOTES.splitlines() for note in line.split("|")]
 # The text encoder is never tuned on these, so the junk detector and the gate learn what unfamiliar junk looks like.
 UNSEEN_NOTES = read_text(Path(__file__).with_name("notes.txt")).strip().replace("\n", "|").split("|")

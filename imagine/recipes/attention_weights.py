@@ -6,7 +6,7 @@ from typing import NamedTuple
 from imagine.books.book import Cover
 from imagine.books.images import open_cover
 from imagine.encoders import worker_pool
-from imagine.model.registry import SHIPPED
+from imagine.environment import SHIPPED
 from imagine.recipes.baseline import Baseline, read_baseline
 from imagine.recipes.text_design import DesignTransformer
 from imagine.recipes.typography import Word, find_words
@@ -24,12 +24,12 @@ def _model() -> Baseline:
 
 
 def weigh_words(cover: Cover) -> list[WeighedWord]:
-    sources, transformer = _model().sources, _model().network.readers["typography"]
+    extractor, transformer = _model().extractor, _model().network.input_layers["typography"]
     assert isinstance(transformer, DesignTransformer)
-    words = worker_pool.start([lambda: find_words(sources.encoders.reader, open_cover(cover))])[0].result()
+    words = worker_pool.submit([lambda: find_words(extractor.encoders.ocr, open_cover(cover))])[0].result()
     if not words:
         return []
-    shares, features = transformer.weigh(sources.typographer.describe(words))
+    shares, features = transformer.weigh(extractor.word_describer.describe(words))
     return [
         WeighedWord(word, share, dict(zip(transformer.features, own, strict=True)))
         for word, share, own in zip(words, shares.tolist(), features.tolist(), strict=True)

@@ -9,18 +9,18 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d
 
+from imagine.batch import section
 from imagine.books.book import Book
-from imagine.config import BaselineConfig, Config, Input
+from imagine.config import BaselineConfig, BaselineInput, Config
 from imagine.encoders.pretrained import locate, pinned
 from imagine.features.cache import FeatureCache
-from imagine.features.encoders import Encoders
-from imagine.features.extraction import Look, halves, look_at
+from imagine.features.encoders import Encoders, title_of
+from imagine.features.extraction import CoverExtractor, decode_fp16, extract
 from imagine.features.names import NameTable, author_keys, publisher_keys
 from imagine.features.words import WordModel, count_terms
-from imagine.model.bundle import Tensors, section
+from imagine.model.bundle import Tensors
 from imagine.recipes import bilstm
-from imagine.recipes.typography import Typographer, typography_look, words_of
-from imagine.training.corpus import title_of
+from imagine.recipes.typography import WordDescriber, typography_extractor, words_of
 
 Features = dict[str, list[Tensor]]
 
@@ -31,43 +31,45 @@ NOTHING = torch.empty(0, 0)
 _GRID = 3  # patches along each edge
 
 
-class Sources:
-    def __init__(self, settings: BaselineConfig, encoders: Encoders, learned: Tensors) -> None:
-        self.settings, self.encoders, self.config, self.learned = settings, encoders, encoders.config, learned
+class InputExtractor:
+    def __init__(self, baseline: BaselineConfig, encoders: Encoders, statistics: Tensors) -> None:
+        self.baseline, self.encoders, self.config, self.statistics = baseline, encoders, encoders.config, statistics
 
     @cached_property
-    def typographer(self) -> Typographer:
-        return Typographer(self.config.text, section("fonts", self.learned))
+    def word_describer(self) -> WordDescriber:
+        return WordDescriber(self.config.text, section("fonts", self.statistics))
 
     @cached_property
     def _names(self) -> NameTable:
-        return NameTable(**section("names", self.learned))
+        return NameTable(**section("names", self.statistics))
 
     def pinned_config(self) -> Config:
         """With the revisions of the encoders that the inputs use."""
         users = {"cover": BY_COVER_ENCODER, "text": BY_TEXT_ENCODER | {"typography"}}
-        used = {name: getattr(self.config, name) for name in users if users[name].intersection(self.settings.inputs)}
+        used = {name: getattr(self.config, name) for name in users if users[name].intersection(self.baseline.inputs)}
         return self.config.model_copy(update={name: pinned(own, locate(own)) for name, own in used.items()})
 
     def read(
-        self, books: Sequence[Book], cache: FeatureCache | None, inputs: Sequence[Input]
+        self, books: Sequence[Book], cache: FeatureCache | None, inputs: Sequence[BaselineInput]
     ) -> tuple[Features, list[str]]:
         """The features, and for each book why its cover could not be used."""
         covers = [book.cover for book in books]
         pictured = [name for name in inputs if name in FROM_COVER]
-        looks = [self._look(name) for name in pictured] if any(covers) else []
-        seen = look_at(covers if looks else [None] * len(books), looks, cache)
+        extractors = [self._cover_extractor(name) for name in pictured] if any(covers) else []
+        found = extract(covers if extractors else [None] * len(books), extractors, cache)
         features: Features = {name: self._of_fields(name, books, cache) for name in inputs if name not in FROM_COVER}
         for index, name in enumerate(pictured):
-            features[name] = self._of_covers(name, [b"" if isinstance(it, str) else it[index] for it in seen], cache)
-        return features, [it if isinstance(it, str) else "" for it in seen]
+            features[name] = self._of_covers(name, [b"" if isinstance(it, str) else it[index] for it in found], cache)
+        return features, [it if isinstance(it, str) else "" for it in found]
 
-    def _look(self, name: Input) -> Look:
+    def _cover_extractor(self, name: BaselineInput) -> CoverExtractor:
         if name == "typography":
-            return typography_look(self.encoders.reader)
+            return typography_extractor(self.encoders.ocr)
         if name == "cover_text":
-            return self.encoders.reader.look()
-        return self.encoders.cover.look() if name == "cover" else self.encoders.cover.look(self._patches, name)
+            return self.encoders.ocr_extractor()
+        if name == "cover_patches":
+            return self.encoders.vector_extractor(self._patches, name)
+        return self.encoders.vector_extractor(self.encoders.cover.encode)
 
     def _patches(self, images: list[Image.Image]) -> Tensor:
         states = self.encoders.cover.run(images).last_hidden_state
@@ -75,23 +77,23 @@ class Sources:
             return adaptive_avg_pool2d(states, _GRID).flatten(2).mT
         return adaptive_avg_pool1d(states.mT, _GRID**2).mT
 
-    def _of_covers(self, name: Input, blobs: list[bytes], cache: FeatureCache | None) -> list[Tensor]:
+    def _of_covers(self, name: BaselineInput, blobs: list[bytes], cache: FeatureCache | None) -> list[Tensor]:
         if name == "cover_text":
             return sequences(self.encoders.text_vectors([blob.decode() for blob in blobs], cache))
         if name == "typography":
-            return [self.typographer.describe(words_of(blob)) if blob else NOTHING for blob in blobs]
-        return [halves(blob).view(1 if name == "cover" else _GRID**2, -1) if blob else NOTHING for blob in blobs]
+            return [self.word_describer.describe(words_of(blob)) if blob else NOTHING for blob in blobs]
+        return [decode_fp16(blob).view(1 if name == "cover" else _GRID**2, -1) if blob else NOTHING for blob in blobs]
 
-    def _of_fields(self, name: Input, books: Sequence[Book], cache: FeatureCache | None) -> list[Tensor]:
+    def _of_fields(self, name: BaselineInput, books: Sequence[Book], cache: FeatureCache | None) -> list[Tensor]:
         texts = [book.text for book in books]
         if name == "text":
             return sequences(self.encoders.text_vectors(texts, cache))
         if name == "title_tokens":
             return self._tokens([title_of(book) for book in books], cache)
         if name == "word_vectors":
-            return bilstm.word_vectors(texts, section("vocabulary", self.learned))
+            return bilstm.word_vectors(texts, section("vocabulary", self.statistics))
         if name == "words":
-            margins = WordModel(**section("words", self.learned)).margins(count_terms(texts))[:, :-1]
+            margins = WordModel(**section("words", self.statistics)).margins(count_terms(texts))[0]
             return [row[None] if text else NOTHING for row, text in zip(margins, texts, strict=True)]
         return name_vectors(books, self._names)
 
@@ -112,5 +114,4 @@ def sequences(vectors: Tensor) -> list[Tensor]:
 
 def name_vectors(books: Sequence[Book], names: NameTable) -> list[Tensor]:
     """The mean embedding of the authors, then the publisher's, without the label counts that the default model adds."""
-    parts = [names.describe(list(map(keys, books))) for keys in (author_keys, publisher_keys)]
-    return sequences(torch.cat([part[:, : names.vectors.shape[1]] for part in parts], 1))
+    return sequences(torch.cat([names.look_up(list(map(keys, books)))[0] for keys in (author_keys, publisher_keys)], 1))
