@@ -11,7 +11,7 @@ from starlette.staticfiles import StaticFiles
 
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.files import read_text
-from imagine_app.api import downloads, predict, sign_in, uploads, work
+from imagine_app.api import downloads, predict, sign_in, uploads, v1, work
 from imagine_app.api.errors import handle_errors
 from imagine_app.api.security import SecurityMiddleware
 from imagine_app.services import Services
@@ -19,7 +19,7 @@ from imagine_app.ui.pages import build_site
 from imagine_app.ui.pages.theme import THEME
 from imagine_app.ui.rendering import STATIC
 
-ROUTERS = (predict.router, sign_in.router, work.router, downloads.router, uploads.router)
+ROUTERS = (predict.router, v1.router, sign_in.router, work.router, downloads.router, uploads.router)
 
 
 def create_app(services: Services) -> FastAPI:

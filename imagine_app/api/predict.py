@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import JSONResponse
 
 from imagine.books.rows import typed_book
+from imagine.errors import InputError
 from imagine_app.api.access import PUBLIC, Caller, Shared
 from imagine_app.api.errors import public_message
 
@@ -22,13 +23,22 @@ async def predict(
     blurb: Text = "",
     authors: Annotated[list[str] | None, Form()] = None,
     publisher: Text = "",
+    language: Text = "",
+    known_category: Text = "",
+    audience: Text = "",
+    min_score: Text = "",
 ) -> Any:
-    """The genres of one book, from any of its fields. Nothing is kept."""
+    """The subjects of one book, from any of its fields. Nothing is kept."""
+    try:
+        least = float(min_score) if min_score else None
+    except ValueError as error:
+        raise InputError("The minimum score must be a number from 0 to 1.") from error
 
     def answer() -> Any:
         image = cover.file.read() if cover and (cover.filename or cover.size) else None
-        book = typed_book(image, title, blurb, authors or (), publisher)
-        return services.model().score_one(book).predictions()[0]
+        known = {"language": language, "known_category": known_category, "audience": audience}
+        book = typed_book(image, title, blurb, authors or (), publisher, **known)
+        return services.model().score_one(book).predictions(min_score=least)[0]
 
     return await services.queues["book"].run(client, answer)
 
