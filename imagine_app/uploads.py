@@ -5,7 +5,7 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import AsyncIterable, Callable, Iterator
+from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from tempfile import gettempdir
 import anyio
 
 from annotation.errors import NotFoundError
-from imagine.errors import TooLargeError
+from imagine.errors import InputError, TooLargeError
 from imagine_app.budgets import Budget, Client
 
 MB = 2**20
@@ -47,6 +47,11 @@ class Upload:
     readers: int = 0
     removed: bool = False  # it is deleted when its last reader ends
     result: Path | None = None  # a file made from it, to download
+
+
+def stop_if_removed(uploads: Iterable[Upload]) -> None:
+    if any(upload.removed for upload in uploads):
+        raise InputError("The upload was removed, so the work has stopped.")
 
 
 class Uploads:
@@ -104,8 +109,9 @@ class Uploads:
                 if upload.removed and not upload.readers:
                     self._delete(upload)
 
-    def write_result(self, upload: Upload, name: str, write: Callable[[Path], Path | None]) -> Path:
-        """Replaces the result of an upload that is being read. `write` may give another path in the same folder."""
+    @contextmanager
+    def new_result(self, upload: Upload, name: str) -> Iterator[Path]:
+        """The path at which to write the result of an upload that is being read. It replaces the earlier result."""
         folder, budget = upload.path.parent / ".result", self._budgets[upload.client.is_admin]
         if upload.result:
             budget.release(upload.client, size := upload.result.stat().st_size)
@@ -113,13 +119,12 @@ class Uploads:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
-            path = write(folder / _file_name(name)) or folder / _file_name(name)
+            yield (path := folder / _file_name(name))
             budget.take(upload.client, size := path.stat().st_size)
         except BaseException:
             shutil.rmtree(folder)
             raise
         upload.result, upload.charged = path, upload.charged + size
-        return path
 
     def remove(self, key: str) -> None:
         with self._lock:

@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from imagine import Book
 from imagine.books.images import encode_image, open_cover
 from imagine.books.samples import example_books
 from imagine.recipes.catalogue import recipes
-from tests.support.browser import choose_file, click_point, held_requests, open_page
+from tests.support.browser import choose, choose_file, click_point, held_requests, open_page
 from tests.support.openlibrary import FOUND, MISSING, Handler, mock_open_library
 from tests.support.server import Server, wait_for
 
@@ -51,7 +52,7 @@ def test_a_cover_and_a_blurb_give_genres_and_a_route(page, app, model):
     expect(page.locator(".node.lit")).to_have_attribute("data-branch", model.predict([CRIME])[0]["branch"])
     expect(page.locator(".verdict q")).to_contain_text("MIDNIGHT")
     expect(page.locator("#answer .plot").first.locator(".point path")).to_have_count(8)
-    assert [path for path in app.scratch.glob("imagine-*/uploads/**/*") if path.is_file()] == []
+    assert [path for path in app.scratch.glob("*/uploads/**/*") if path.is_file()] == []
 
 
 def test_the_examples_show_the_gate_at_work(page):
@@ -149,7 +150,22 @@ def test_an_answer_never_stands_beside_another_book(page):
     expect(page.locator('#cover img[src^="data:"]')).to_be_visible()
 
 
-def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app):
+def test_a_known_category_and_audience_are_respected_and_kept(page):
+    page.get_by_role("button", name="Cookbook").click()
+    expect(page.locator(".verdict h2")).to_contain_text("Non")
+    choose(page, "Category, if known", "Fiction")
+    expect(page.locator(".answered")).to_have_count(0)
+    choose(page, "Audience, if known", "Children")
+    page.reload()
+    expect(page.get_by_label("Category, if known")).to_have_value("Fiction")
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator(".verdict h2")).to_contain_text("Fiction")
+    expect(page.locator(".verdict")).to_contain_text("Children")
+    page.get_by_role("button", name=CRIME.id).click()
+    expect(page.get_by_label("Audience, if known")).to_have_value("Not known")
+
+
+def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app, model):
     rows = f'id;title;blurb\n1;=A1;"{CRIME.blurb}"\n2;;\n3;Paperback, good condition;\n'
     table = (rows + "".join(f"{n};Emma {n};\n" for n in range(4, 18))).encode()
     run, result = page.get_by_role("button", name="Classify the table"), page.locator("#table-result")
@@ -164,6 +180,10 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app)
         run.click()
     expect(result).to_contain_text("Row 3")
     expect(result).to_contain_text("The first 15 of 17 books")
+    subjects = model.predict([Book(title="=A1", blurb=CRIME.blurb)])[0]["subjects"]
+    expect(result.locator("tr", has_text="=A1").locator(".tag:not(.category, .uncertain)")).to_have_text(
+        [subject["path"][-1] for subject in subjects]
+    )
     expect(result.locator("tr", has_text="Paperback").locator(".uncertain")).to_be_visible()
     with page.expect_download() as download:
         result.get_by_role("link", name="Download").click()
@@ -175,9 +195,17 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app)
     page.get_by_role("radio", name="JSON Lines").check()
     run.click()
     expect(result.get_by_role("link", name="Download")).to_have_attribute("download", "predictions.jsonl")
+    page.get_by_role("radio", name="My file, with subjects added").check()
+    run.click()
+    expect(result).to_contain_text("Subjects were added to 16 of 17 books")
+    with page.expect_download() as download:
+        result.get_by_role("link", name="Download").click()
+    lines = download.value.path().read_bytes().splitlines()
+    assert download.value.suggested_filename == "books-with-subjects.csv" and b"Mystery" in lines[1]
+    assert all(line.startswith(own) for line, own in zip(lines, table.splitlines(), strict=True))
     box.get_by_role("button", name="Remove").click()
-    expect(result).to_contain_text("Classify up to")
-    wait_for(lambda: not list(app.scratch.glob("imagine-*/uploads/*/books.*")))
+    expect(page.get_by_text("Classify up to")).to_be_visible()
+    wait_for(lambda: not list(app.scratch.glob("*/uploads/*/books.*")))
 
 
 def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_again(page, app, tmp_path):
@@ -187,7 +215,7 @@ def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_ag
     page.get_by_label("Table", exact=True).set_input_files(large)
     expect(page.locator(".upload.failed")).to_contain_text("limit of 100 MB")
     choose_file(page, "Table", "lost.csv", b"title\nEmma\n")
-    [path] = app.scratch.glob("imagine-*/uploads/*/lost.csv")
+    [path] = app.scratch.glob("*/uploads/*/lost.csv")
     app.client().delete(f"/api/uploads/{path.parent.name}")
     with page.expect_response("**/api/uploads?name=lost.csv"):
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

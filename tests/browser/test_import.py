@@ -40,12 +40,12 @@ def test_a_double_press_waits_for_the_covers_and_imports_once(page, app):
         choose_file(page, "Covers", "covers.zip", covers.getvalue(), wait=False)
         first_request()
         page.locator("#import").dblclick()
-    expect(page.locator("#outcome")).to_have_text("1 book added.")
+    expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
     expect(page.locator(".upload.uploaded")).to_have_count(0)
     with page.expect_response("**/queue/data*") as stream:
         page.locator("#import").click()
     stream.value.finished()
-    expect(page.locator("#outcome")).to_have_text("1 book added.")
+    expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
     expect(page.locator(".toast-body")).to_have_count(0)
     [(cover,)] = rows(app.services.store, select(schema.book.c.cover).where(schema.book.c.title == "With a cover"))
     assert cover and not app.uploaded_files("*")
@@ -56,8 +56,30 @@ def test_a_refused_file_stays_and_gives_the_same_message_again(page, app):
     for _ in range(2):
         with page.expect_response("**/queue/join*"):
             page.locator("#import").click()
-        expect(page.locator("#outcome .problem")).to_contain_text("broken.xlsx")
+        expect(page.locator("#import-result .problem")).to_contain_text("broken.xlsx")
     expect(box).to_contain_text("broken.xlsx")
     assert app.uploaded_files("broken.xlsx")
     box.get_by_role("button", name="Remove").click()
     expect(page.locator("#outcome")).to_contain_text("Bring in books")
+
+
+def test_unknown_columns_are_chosen_with_a_preview_and_remembered(page, app):
+    choose_file(page, "Table", "first.csv", b"Lager;Werk;Wer\nA1;Emma;Jane Austen\n")
+    expect(page.locator("#outcome .problem")).to_contain_text("Choose the columns below.")
+    page.get_by_label("First row").select_option(label="Is a header")
+    page.locator('select[name="title"]').select_option(label="Werk")
+    page.locator('select[name="authors"]').select_option(label="Wer")
+    expect(page.locator(".sample td.title")).to_have_text(["EmmaJane Austen"])
+    expect(page.locator(".sample")).to_contain_text("Columns not used: Lager.")
+
+    page.reload()
+    page.get_by_role("tab", name="Import").click()
+    choose_file(page, "Table", "second.csv", b"Lager;Werk;Wer\nA2;Persuasion;Jane Austen\n")
+    page.locator("#import").click()
+    expect(page.locator("#import-result")).to_contain_text("Werk → title, Wer → authors")
+    assert rows(app.services.store, select(schema.book.c.id).where(schema.book.c.title == "Persuasion"))
+
+    choose_file(page, "Table", "list.txt", b"Sanditon\nLady Susan\n")
+    expect(page.locator('select[name="title"]')).to_have_value("auto")
+    page.locator('select[name="title"]').select_option(label="Column 1: Sanditon")
+    expect(page.locator(".sample td.title")).to_have_text(["Sanditon", "Lady Susan"])

@@ -17,6 +17,8 @@ MEMBERS, LABELLERS, READERS = (
 # Who may use each route, and the status that they get for a request with no body, about book 99 or the key "none".
 ROUTES = {
     "POST /api/predict": (ANYONE, 400),
+    "POST /api/v1/predictions": (ANYONE, 422),
+    "GET /api/v1/openapi.json": (ANYONE, 200),
     "GET /api/health": (ANYONE, 200),
     "GET /sign-in": (ANYONE, 200),
     "POST /sign-in": (ANYONE, 401),
@@ -42,8 +44,6 @@ PAGES = {
 }
 ADMINS_HANDLERS = "books_import books_add_samples books_preview models_act team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
 HANDLERS = {"demo_send": LABELLERS, **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"})}
-# What a handler's panel sends with a click.
-CLICKS = {"team_manage": {"name": "no such person"}}
 
 
 def outcome(output):
@@ -84,7 +84,7 @@ def test_every_gradio_handler(app, handlers, role):
     for name, handler in handlers.items():
         page = name.partition("_")[0].replace("demo", "")
         allowed = ANYONE if name.endswith("_menu") else HANDLERS.get(name, PAGES[page])
-        found[name] = outcome(call_handler(client, handler, event=CLICKS.get(name)))
+        found[name] = outcome(call_handler(client, handler))
         expected[name] = "ran" if role in allowed else "refused"
     assert found == expected
 
@@ -99,7 +99,7 @@ def test_the_stores_books_stay_closed(app, handlers, role):
     client = app.client(app.secrets[role])
     inspect = handlers["inspector_inspect"]
     for source in ("store", "held-out"):
-        assert outcome(call_handler(client, inspect, [source, *inspect["defaults"][1:]])) == "refused"
+        assert outcome(call_handler(client, inspect, ["", "", "", source, "", ""])) == "refused"
     cover = next((app.home / "covers").glob("*/*.jpg"))
     assert app.client(app.secrets["researcher"]).get("/api/covers/1").status_code == 200
     assert client.get("/api/covers/1").status_code == (401 if role == "nobody" else 404)

@@ -37,6 +37,11 @@ def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
     return page
 
 
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
 def choose_file(page, field, name, data, wait=True):
     """Uploads `data` in the visible field labelled "Table" or "Covers"."""
     box = page.locator(".upload:visible", has=page.get_by_label(field, exact=True))

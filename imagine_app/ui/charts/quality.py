@@ -16,7 +16,7 @@ from imagine_app.ui.charts.common import (
     text,
 )
 
-_MOST_BARS = 120
+_MOST_BARS, _MOST_COMPARED = 120, 24
 
 
 def genre_f1(rows: Rows, title: str) -> Chart:
@@ -114,7 +114,10 @@ def coverage(rows: Rows) -> Chart:
 
 
 def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Chart:
-    rows = sorted(per_genre, key=lambda row: -row["books"])[:24]
+    """`second` is the version in question, and is shown before `first`, which it is compared with."""
+    versions = {"second": (second, ACCENT), "first": (first + " (compared)" * (first == second), MUTED)}
+    largest_first = sorted(per_genre, key=lambda row: -row["books"])
+    rows = largest_first[:_MOST_COMPARED]
     names = [f"{row['genre'].split(' & ')[0]} ({row['category']})".removesuffix(" ()") for row in rows]
     traces = [
         bars(
@@ -124,7 +127,7 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
             marker={"color": colour},
             customdata=[{"genre": row["genre"], "true category": row["category"] or "all"} for row in rows],
         )
-        for key, version, colour in (("first", first, MUTED), ("second", second, ACCENT))
+        for key, (version, colour) in versions.items()
     ]
     drawn = figure(
         traces,
@@ -134,4 +137,10 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
         xaxis={"range": [0, 100]},
         yaxis=rows_axis(names, 30),
     )
-    return Chart("Two versions, by genre", caption, drawn, per_genre, wide=True)
+    table = [
+        {key: row[key] for key in ("category", "genre", "books")}
+        | {f"F1 of {version}": row[key] for key, (version, _) in versions.items()}
+        for row in largest_first
+    ]
+    caption += f" The {len(rows)} largest of {len(table)} labels; the CSV has all." * (len(rows) < len(table))
+    return Chart("Two versions, by genre", caption, drawn, table, wide=True)

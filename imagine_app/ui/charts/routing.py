@@ -80,27 +80,36 @@ def shares(rows: Rows, facet: str, title: str, caption: str) -> Chart:
 
 
 def triangle(points: Rows) -> Chart:
+    """On plain axes: Plotly's ternary plot takes no clicks on its edges, where most books are."""
+    corners = dict(zip(BRANCHES, ((0.5, 0.866), (0.0, 0.0), (1.0, 0.0)), strict=True))
     traces = []
     for branch, colour in BRANCH_COLOURS.items():
         own = [point for point in points if point["branch"] == branch]
-        corners = {corner: [point[name] for point in own] for corner, name in zip("abc", BRANCHES, strict=True)}
+        x, y = ([round(sum(p[name] * at[axis] for name, at in corners.items()), 3) for p in own] for axis in (0, 1))
         traces.append(
             {
-                "type": "scatterternary",
+                "type": "scatter",
                 "mode": "markers",
-                **corners,
-                "marker": {"color": colour, "size": 8, "opacity": 0.6},
-                "cliponaxis": False,
+                "x": x,
+                "y": y,
+                "marker": {"color": colour, "size": 9, "opacity": 0.6},
                 "hoverinfo": "text",
                 "hovertext": [text(point["title"][:80]) for point in own],
                 "customdata": [{"book": point["book"]} for point in own],
             }
         )
-    lines = {"showticklabels": False, "ticks": "", "gridcolor": "rgba(140,145,165,0.2)", "linecolor": MUTED}
-    ternary = {
-        f"{corner}axis": {"title": {"text": name}, **lines} for corner, name in zip("abc", BRANCHES, strict=True)
-    } | {"bgcolor": "rgba(0,0,0,0)"}
-    drawn = figure(traces, 340, ternary=ternary, dragmode=False, margin={"l": 40, "r": 40, "t": 34, "b": 40})
+    outline = "M" + "L".join(f"{x},{y}" for x, y in corners.values()) + "Z"
+    drawn = figure(
+        traces,
+        340,
+        xaxis={"visible": False, "range": [-0.1, 1.1]},
+        yaxis={"visible": False, "range": [-0.1, 0.97], "scaleanchor": "x"},
+        shapes=[{"type": "path", "path": outline, "line": {"color": MUTED, "width": 1}, "layer": "below"}],
+        annotations=[
+            {"text": name, "x": x, "y": y, "yshift": 16 if y else -16, "showarrow": False}
+            for name, (x, y) in corners.items()
+        ],
+    )
     return Chart(
         "The gate's probabilities",
         "Books with a cover and text. The nearer a corner, the surer the gate.",
@@ -122,7 +131,7 @@ def worth(rows: Rows) -> Chart:
     scores, colours = [row["micro_f1"] for row in rows], [ACCENT if row["routing"] == "gate" else MUTED for row in rows]
     trace = bars(
         scores,
-        names,
+        (f"{name}: micro-F1 {score:.1f}" for name, score in zip(names, scores, strict=True)),
         marker={"color": colours},
         text=[f"{score:.1f}" for score in scores],
         textposition="outside",

@@ -1,5 +1,7 @@
 """The store's books: progress, the browser, import and export."""
 
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 import gradio as gr
@@ -10,11 +12,16 @@ from annotation.consensus import final
 from annotation.exchange.exporting import SUFFIXES
 from annotation.exchange.importing import import_books, import_samples
 from annotation.scheme import current_taxonomy
+from imagine.books.limits import UPLOADED
 from imagine.progress import track
 from imagine_app.ui.pages.book_lists import book_details, book_list
 from imagine_app.ui.pages.page import Call, Page, panel
-from imagine_app.ui.pages.table_upload import upload_fields, upload_id, uploaded_books
+from imagine_app.ui.pages.table_upload import TableUpload, uploaded_books
 from imagine_app.ui.rendering import render
+from imagine_app.uploads import MAX_ADMIN_UPLOAD_BYTES
+
+# An import holds only a few books in memory at a time.
+_IMPORT_LIMITS = replace(UPLOADED, unpacked_bytes=4 * MAX_ADMIN_UPLOAD_BYTES, lines=inf, zip_entries=10**6)
 
 
 def _overview(call: Call) -> list[Any]:
@@ -36,23 +43,17 @@ def _browse(call: Call, *filters: str | None) -> list[Any]:
     return [book_list(call, catalogue.Filter(search, status, category, genre), int(call.data.get("page", 0))), ""]
 
 
-def _preview(call: Call, table: str | None, covers: str | None) -> str:
-    if not (table or covers):
-        return render("books.html:import_help")
-    with uploaded_books(call, table, covers) as (source, _):
-        return render("books.html:preview", rows=source.preview(), mapping=source.mapping)
-
-
-def _import(call: Call, table: str | None, covers: str | None) -> Any:
+def _import(call: Call, table: str | None, covers: str | None, choices: str | None) -> Any:
     """A finished import empties the fields, so a second press finds nothing to do and leaves the report."""
     if not (table or covers):
         return gr.skip()
-    with uploaded_books(call, table, covers) as (source, _):
+    with uploaded_books(call, table, covers, choices, _IMPORT_LIMITS) as books:
+        source = books.source
         rows = track(source, "Importing", sum(1 for _ in source))
         report = import_books(call.services.store, rows, source.path.name)
-    for value in (table, covers):
-        call.services.uploads.remove(upload_id(value))
-    return [render("books.html:report", summary=str(report), problems=report.problems()), "", ""]
+    for upload in books.uploads:
+        call.services.uploads.remove(upload.id)
+    return [render("books.html:report", summary=str(report), notes=source.notes(), problems=report.problems()), "", ""]
 
 
 def _add_samples(call: Call) -> None:
@@ -76,38 +77,19 @@ def build(page: Page) -> None:
                 for label in ("Category", "Genre")
             )
         details, listing = panel(elem_id="details"), panel(elem_id="listing")
+    upload = TableUpload(page, labelled=True, may=Permission.MANAGE, limits=_IMPORT_LIMITS)
     with gr.Tab("Import", visible=False) as importing, gr.Row(elem_classes="columns"):
         with gr.Column(scale=1, min_width=300):
-            table, covers = upload_fields()
+            upload.add_fields()
             run = gr.Button("Import", variant="primary", elem_id="import")
-        with gr.Column(scale=2):
-            outcome = panel(render("books.html:import_help"), min_height=120, elem_id="outcome")
+        with gr.Column(scale=2, elem_id="outcome"):
+            upload.add_result("import-result")
+            upload.add_preview(render("books.html:import_help"))
     with gr.Tab("Export"):
         panel(render("books.html:exports", suffixes=SUFFIXES))
 
     filters = [search, status, category, genre]
-    previewed = page.on(
-        [table.input, covers.input],
-        _preview,
-        [table, covers],
-        [outcome],
-        may=Permission.MANAGE,
-        work_queue="preview",
-        shown_in=outcome,
-        trigger_mode="always_last",
-    )
-    ready = page.after_uploads([run.click], outcome)
-    ready.then(None, cancels=previewed)  # or a late preview would replace the report
-    imported = page.on(
-        [],
-        _import,
-        [table, covers],
-        [outcome, table, covers],
-        may=Permission.MANAGE,
-        work_queue="import",
-        after=[ready],
-        shown_in=outcome,
-    )
+    imported = upload.on_press(run, _import, [], upload.fields, "import")
     sampled = page.on([samples.click], _add_samples, may=Permission.MANAGE, trigger_mode="once")
     changes = [imported, sampled]
     page.on([page.load], _overview, outputs=[progress, category, genre, samples], after=changes)

@@ -1,71 +1,79 @@
-"""Classify's second tab: a table of books in, a table of predictions out."""
+"""Classify's second tab: a table of books in; the same file with subjects added, or a table of predictions, out."""
 
-import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from pathlib import Path
 
 import gradio as gr
 
+from imagine.books.enrich import enrich, output_suffixes
+from imagine.books.formats import known_suffix
 from imagine.books.rows import Record, Row
-from imagine.errors import InputError
-from imagine_app.ui.inspections import MAX_UPLOADED_BOOKS
-from imagine_app.ui.pages.page import Call, Page, panel
-from imagine_app.ui.pages.table_upload import upload_fields, uploaded_books
+from imagine.taxonomies.codes import code_table
+from imagine_app.ui.batches import MAX_UPLOADED_BOOKS, growing_batches
+from imagine_app.ui.pages.page import Call, Page
+from imagine_app.ui.pages.table_upload import TableUpload, uploaded_books
 from imagine_app.ui.rendering import render
+from imagine_app.uploads import stop_if_removed
 
-_FORMATS = {".csv": "CSV", ".jsonl": "JSON Lines", ".parquet": "Parquet"}
+_OWN_FILE = "own"
+_RESULTS = {_OWN_FILE: "My file, with subjects added", ".csv": "CSV", ".jsonl": "JSON Lines", ".parquet": "Parquet"}
 _SHOWN_ROWS = 15
 
 
-def _classify_table(call: Call, table: str | None, covers: str | None, suffix: str) -> str:
+def _classify_table(call: Call, table: str | None, covers: str | None, choices: str | None, kind: str) -> str:
     from imagine.inference.tables import Tally, classify, write_predictions
 
-    def in_small_batches(rows: Iterable[Row]) -> Iterator[Record]:
-        """So that the progress moves from the first book on, and the work ends soon after its upload has gone."""
-        rows = iter(rows)
-        for size in chain((1, 1, 2, 4), repeat(8)):
-            if upload.removed:
-                raise InputError("The table was removed, so the work has stopped.")
-            if not (batch := list(islice(rows, size))):
-                return
-            yield from model.stream(batch)
+    first: list[tuple[str, Record]] = []
+    uncertain: list[bool] = []
+    lines: list[str] = []
 
-    problems: list[str] = []
-    with uploaded_books(call, table, covers) as (source, upload):
-        total, model, tally = source.at_most(MAX_UPLOADED_BOOKS), call.services.model(), Tally(problems.append)
-        answers = list(classify(in_small_batches, source, total, tally))
-        result = call.services.uploads.write_result(
-            upload, f"predictions{suffix}", lambda path: write_predictions(path, answers)
-        )
+    def predict(rows: Iterable[Row]) -> Iterator[Record]:
+        for batch in growing_batches(rows):
+            stop_if_removed(books.uploads)
+            for row, answer in zip(batch, model.stream(batch), strict=True):
+                uncertain.append(bool(answer.get("uncertain")))
+                if len(first) < _SHOWN_ROWS:
+                    first.append((row.book.title or row.book.id, answer))
+                yield answer
+
+    with uploaded_books(call, table, covers, choices) as books:
+        source, upload = books.source, books.uploads[0]
+        total, model = source.at_most(MAX_UPLOADED_BOOKS), call.services.model()
+        notes = source.notes()
+        name = _enriched_name(source.path, output_suffixes(source)) if kind == _OWN_FILE else f"predictions{kind}"
+        with call.services.uploads.new_result(upload, name) as path:
+            if kind == _OWN_FILE:
+                summary = str(enrich(source, path, predict, lines.append, code_table(model.taxonomy).schemes))
+            else:
+                write_predictions(path, classify(predict, source, total, tally := Tally(lines.append)))
+                summary = str(tally)
     return render(
         "classify.html:table_result",
-        summary=str(tally),
-        rows=[row for row, _ in answers[:_SHOWN_ROWS]],
+        summary=summary,
+        rows=first,
         total=total,
-        uncertain=sum(bool(answer.get("uncertain")) for _, answer in answers),
-        problems=problems,
+        uncertain=sum(uncertain),
+        notes=notes,
+        problems=[line for line in lines if line not in notes],
         upload=upload.id,
-        name=result.name,
+        name=path.name,
     )
+
+
+def _enriched_name(path: Path, suffixes: list[str]) -> str:
+    return f"{path.name[: -len(known_suffix(path.name) or path.suffix)]}-with-subjects{suffixes[0]}"
 
 
 def build(page: Page) -> None:
-    waiting = render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS)
+    upload = TableUpload(page, labelled=False)
     with gr.Row(elem_classes="columns"):
         with gr.Column(scale=5, min_width=300):
-            table, covers = upload_fields()
-            suffix = gr.Radio([(name, suffix) for suffix, name in _FORMATS.items()], value=".csv", label="Results as")
+            upload.add_fields()
+            kind = gr.Radio([(name, key) for key, name in _RESULTS.items()], value=".csv", label="Results as")
             run = gr.Button("Classify the table", variant="primary")
         with gr.Column(scale=7, min_width=300):
-            result = panel(waiting, min_height=120, elem_id="table-result")
-    classified = page.on(
-        [],
-        _classify_table,
-        [table, covers, suffix],
-        [result],
-        work_queue="table",
-        after=[page.after_uploads([run.click], result)],
-        shown_in=result,
-    )
-    gr.on([table.input, covers.input], None, None, result, js=f"() => {json.dumps(waiting)}", cancels=classified)
-    page.keep_on_reload(table=table, covers=covers, suffix=suffix, result=result)
+            upload.add_result("table-result")
+            upload.add_preview(render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS))
+    classified = upload.on_press(run, _classify_table, [kind], [], "table")
+    gr.on([field.input for field in upload.fields], None, cancels=classified)
+    page.keep_on_reload(table=upload.fields[0], covers=upload.fields[1], kind=kind, result=upload.result)

@@ -15,11 +15,14 @@ from annotation.exchange.importing import import_books
 from annotation.labelling import exposure
 from imagine import Book
 from imagine.books import openlibrary
+from imagine.books.audience import AUDIENCES
 from imagine.books.book import Cover
 from imagine.books.images import MODEL_SIDE, encode_image, open_cover
 from imagine.books.rows import Row, typed_book
 from imagine.books.samples import example_books
-from imagine.errors import InputError
+from imagine.errors import InputError, ModelError
+from imagine.model.manifest import read_manifest
+from imagine.model.registry import live_folder
 from imagine_app.ui.pages import classify_table
 from imagine_app.ui.pages.answer import answer_of
 from imagine_app.ui.pages.page import Call, Page, panel, tell
@@ -29,6 +32,7 @@ from imagine_app.ui.rendering import data_url, render
 _RAW: dict[str, Any] = {"preprocess": False, "postprocess": False}
 _IN_BACKGROUND: dict[str, Any] = {"show_progress": "hidden", "trigger_mode": "always_last"}
 _FIELDS = ("cover", "title", "blurb", "authors", "publisher")
+_UNKNOWN = ("Not known", "")
 _PRIVACY = "Uploads are used only for the answer, and their files are deleted within minutes after you leave."
 
 CoverValue = dict[str, Any] | None  # of Gradio's image field
@@ -59,8 +63,16 @@ def _take_cover(call: Call, value: CoverValue) -> Any:
 
 
 def _book(cover: bytes | None, *fields: str | None) -> Book:
-    title, blurb, authors, publisher = (str(field or "") for field in fields)
-    return typed_book(cover, title, blurb, [authors], publisher)
+    title, blurb, authors, publisher, category, audience = (str(field or "") for field in fields)
+    return typed_book(cover, title, blurb, [authors], publisher, known_category=category, audience=audience)
+
+
+def _category_choices(_: Call | None = None) -> dict[str, Any]:
+    """The live model's categories. They are read from its manifest, so the page need not wait for the model."""
+    names: list[str] = []
+    with suppress(ModelError):
+        names = [name for name in read_manifest(live_folder()).taxonomy.category_ids if name]
+    return gr.update(choices=[_UNKNOWN, *((name.capitalize(), name) for name in names)], visible=bool(names))
 
 
 def _form_values(book: Book) -> list[Any]:
@@ -91,7 +103,7 @@ def _typography(_: Call, value: CoverValue) -> str:
 
 def _example(call: Call) -> list[Any]:
     values = _form_values(example_books()[int(call.data.get("example", 0))])
-    return [*values, _fingerprints(values), ""]
+    return [*values, "", "", _fingerprints(values), ""]
 
 
 def _look_up(_: Call, isbn: str | None, filled: list[int] | None, *values: Any) -> list[Any]:
@@ -119,55 +131,79 @@ def _send(call: Call, value: CoverValue, *fields: str | None) -> None:
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
 
 
-def _one_book(page: Page) -> None:
-    examples = panel(render("classify.html:examples", books=example_books()))
-    with gr.Row(elem_classes="columns"):
-        with gr.Column(scale=5, min_width=300):
-            with gr.Row():
-                cover = gr.Image(
-                    label="Cover",
-                    sources=["upload", "clipboard", "webcam"],
-                    height=280,
-                    min_width=170,
-                    scale=2,
-                    buttons=[],
-                    elem_id="cover",
-                    webcam_options=gr.WebcamOptions(mirror=False),
-                )
-                with gr.Column(scale=3, min_width=200):
-                    title = gr.Textbox(label="Title", max_lines=1)
-                    authors = gr.Textbox(label="Authors", placeholder="Separated by semicolons", max_lines=1)
-                    publisher = gr.Textbox(label="Publisher", max_lines=1)
-            blurb = gr.Textbox(
-                label="Blurb", lines=5, max_lines=10, placeholder="The description from the back of the book"
-            )
-            with gr.Row():
-                run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
-                clear = gr.Button("Clear", scale=1, min_width=80)
-            send = gr.Button("Send to the labelling queue", visible=False, size="md")
-            with gr.Accordion("Fill in from an ISBN", open=False):
-                isbn = gr.Textbox(
-                    label="ISBN", info="Sent to Open Library when you press Look up.", max_lines=1, submit_btn="Look up"
-                )
-                looked_up = panel(elem_id="looked-up", min_height=20)
-        with gr.Column(scale=7, min_width=300):
-            answer = panel(render("classify.html:waiting"), elem_id="answer", min_height=120)
-            typography = panel(elem_id="typography")
-    form, filled = [cover, title, blurb, authors, publisher], gr.State()
-    page.keep_on_reload(**dict(zip(_FIELDS, form, strict=True)), isbn=isbn, answer=answer)
+class _Form:
+    """One book's fields and buttons."""
 
+    def __init__(self) -> None:
+        with gr.Row():
+            self.cover = gr.Image(
+                label="Cover",
+                sources=["upload", "clipboard", "webcam"],
+                height=264,
+                min_width=170,
+                scale=2,
+                buttons=[],
+                elem_id="cover",
+                webcam_options=gr.WebcamOptions(mirror=False),
+            )
+            with gr.Column(scale=3, min_width=200):
+                title = gr.Textbox(label="Title", max_lines=1)
+                authors = gr.Textbox(label="Authors", placeholder="Separated by semicolons", max_lines=1)
+                publisher = gr.Textbox(label="Publisher", max_lines=1)
+        blurb = gr.Textbox(
+            label="Blurb", lines=3, max_lines=10, placeholder="The description from the back of the book"
+        )
+        with gr.Row():
+            options: dict[str, Any] = {"value": "", "filterable": False, "min_width": 140}
+            self.category = gr.Dropdown(_category_choices()["choices"], label="Category, if known", **options)
+            audiences = [_UNKNOWN, *((name.capitalize(), name) for name in AUDIENCES)]
+            audience = gr.Dropdown(audiences, label="Audience, if known", **options)
+        with gr.Row(elem_classes="actions"):
+            run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
+            self.clear = gr.Button("Clear", scale=1, min_width=80)
+        self.send = gr.Button("Send to the labelling queue", visible=False, size="md")
+        with gr.Accordion("Fill in from an ISBN", open=False):
+            info = "Sent to Open Library when you press Look up."
+            self.isbn = gr.Textbox(label="ISBN", info=info, max_lines=1, submit_btn="Look up")
+            self.looked_up = panel(elem_id="looked-up", min_height=20)
+        self.content = [self.cover, title, blurb, authors, publisher]  # in the order of `_FIELDS`
+        self.fields = [*self.content, self.category, audience]
+        self.submits = [run.click, title.submit, authors.submit, publisher.submit]
+
+
+def _filling_in(page: Page, form: _Form, examples: gr.HTML) -> None:
+    """The listeners that put a cover, an example or an ISBN's record into the form, or empty it."""
+    cover, filled = form.cover, gr.State()
     uploaded = cover.change(None, cover, js="(cover) => imagine.stopUnless(cover?.path)")
     taken = page.on([], _take_cover, [cover], [cover], work_queue="cover", after=[uploaded], **_RAW, **_IN_BACKGROUND)
     taken.failure(None, None, cover, js="() => [null]")
-    picked = page.on([examples.click], _example, [], [*form, filled, looked_up], **_RAW)
-    picked.success(None, js="() => document.getElementById('classify').click()")
+    picked = page.on([examples.click], _example, [], [*form.fields, filled, form.looked_up], **_RAW)
+    picked.success(None, js="() => imagine.press('classify')")
+    found = page.on(
+        [],
+        _look_up,
+        [form.isbn, filled, *form.content],
+        [*form.content, filled, form.looked_up],
+        work_queue="isbn",
+        after=[page.after_uploads([form.isbn.submit])],
+        shown_in=form.looked_up,
+        **_RAW,
+    )
+    gr.on([examples.click, form.clear.click], None, cancels=[found, taken])
+    texts = [*form.fields[1:], form.isbn, form.looked_up]
+    form.clear.click(None, None, [cover, *texts], js=f"() => {json.dumps([None] + [''] * len(texts))}")
+    page.on([page.load], _category_choices, outputs=[form.category])
+
+
+def _answering(page: Page, form: _Form, answer: gr.HTML, typography: gr.HTML) -> None:
+    """The listeners that get the answer, and drop it once the form holds another book."""
     page.on(
         [],
         _classify,
-        [answer, *form],
+        [answer, *form.fields],
         [answer],
         work_queue="book",
-        after=[page.after_uploads([run.click, title.submit, authors.submit, publisher.submit], answer)],
+        after=[page.after_uploads(form.submits, answer)],
         shown_in=answer,
         js="(_, ...form) => [imagine.hash(form), ...form]",
         trigger_mode="always_last",
@@ -176,34 +212,33 @@ def _one_book(page: Page) -> None:
     page.on(
         [answer.change],
         _typography,
-        [cover],
+        [form.cover],
         [typography],
         work_queue="explain",
         js="(cover) => [document.querySelector('#answer .answered') && cover]",
         **_RAW,
         **_IN_BACKGROUND,
     )
-    found = page.on(
-        [],
-        _look_up,
-        [isbn, filled, *form],
-        [*form, filled, looked_up],
-        work_queue="isbn",
-        after=[page.after_uploads([isbn.submit])],
-        shown_in=looked_up,
-        **_RAW,
-    )
-    page.on(
-        [], _send, form, may=Permission.LABEL, after=[page.after_uploads([send.click])], trigger_mode="once", **_RAW
-    )
-    page.only_for(Permission.LABEL, send)
-
     waiting = json.dumps(render("classify.html:waiting"))
     check = f"(answer, ...form) => imagine.isAbout(answer, form) ? {{__type__: 'update'}} : {waiting}"
-    gr.on([answer.change, *(field.change for field in form)], None, [answer, *form], answer, js=check)
-    gr.on([examples.click, clear.click], None, cancels=[found, taken])
-    texts = [*form[1:], isbn, looked_up]
-    clear.click(None, None, [cover, *texts], js=f"() => {json.dumps([None] + [''] * len(texts))}")
+    gr.on([answer.change, *(field.change for field in form.fields)], None, [answer, *form.fields], answer, js=check)
+
+
+def _one_book(page: Page) -> None:
+    examples = panel(render("classify.html:examples", books=example_books()))
+    with gr.Row(elem_classes="columns"):
+        with gr.Column(scale=5, min_width=300):
+            form = _Form()
+        with gr.Column(scale=7, min_width=300):
+            answer = panel(render("classify.html:waiting"), elem_id="answer", min_height=120)
+            typography = panel(elem_id="typography")
+    _filling_in(page, form, examples)
+    _answering(page, form, answer, typography)
+    sent = page.after_uploads([form.send.click])
+    page.on([], _send, form.fields, may=Permission.LABEL, after=[sent], trigger_mode="once", **_RAW)
+    page.only_for(Permission.LABEL, form.send)
+    names = (*_FIELDS, "category", "audience")
+    page.keep_on_reload(**dict(zip(names, form.fields, strict=True)), isbn=form.isbn, answer=answer)
 
 
 def build(page: Page) -> None:

@@ -87,15 +87,15 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
         )
 
     page.on([*clicks, details.click], open_book, [key], [row, details, what_if, *controls])
-    page.on([reset], close_book, output=[row, details, what_if])
+    page.on([reset], close_book, outputs=[row, details, what_if])
     changes = [row.change, blur.change, cut.change, blurb.change, drop_names.change, branch.change]
     page.on(
         changes,
         try_change,
         [row, *controls],
         [outcome],
-        lane="book",
+        work_queue="book",
         trigger_mode="always_last",
         show_progress="minimal",
     )
-    page.on([row.change], explain, [row], [moved], lane="explain", trigger_mode="always_last")
+    page.on([row.change], explain, [row], [moved], work_queue="explain", trigger_mode="always_last")

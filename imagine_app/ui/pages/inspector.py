@@ -7,6 +7,7 @@ import gradio as gr
 from annotation.accounts.people import has_admin
 from annotation.accounts.permissions import Permission
 from annotation.books.catalogue import PAGE
+from annotation.errors import NotFoundError
 from annotation.labelling import exposure
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
@@ -14,12 +15,13 @@ from imagine.model.branches import BRANCHES
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import SHIPPED, versions
 from imagine.recipes import results
+from imagine_app.ui.charts.common import Chart
 from imagine_app.ui.charts.quality import side_by_side
 from imagine_app.ui.charts.report import damage_charts, sections
 from imagine_app.ui.inspections import Inspections, Opened
 from imagine_app.ui.pages import inspected_book
-from imagine_app.ui.pages.page import Call, Page, panel
-from imagine_app.ui.pages.table_upload import upload_fields, uploaded_books
+from imagine_app.ui.pages.page import Call, Page, panel, problem_notice
+from imagine_app.ui.pages.table_upload import TableUpload, uploaded_books
 from imagine_app.ui.rendering import render
 
 _SOURCES = {
@@ -71,14 +73,28 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
     )
 
 
-def _comparison(call: Call, opened: Opened, other: str) -> list[Any]:
+def _comparison(inspections: Inspections, opened: Opened, other: str) -> Chart:
     own = opened.inspection
-    theirs = call.services.model(other).score(own.books, opened.cache).in_taxonomy(own.taxonomy)
+    theirs = inspections.score(own.books, other, opened.uploads).in_taxonomy(own.taxonomy)
     found = compare(own.labels, theirs, own.output)
-    caption = "Micro-F1 {first:.1f} against {second:.1f}: {gain:+.1f} points, 95% interval {interval[0]:+.1f} to {interval[1]:+.1f}.".format(
-        **found
+    low, high = found["interval"]
+    caption = (
+        f"Micro-F1 {found['second']:.1f} for {own.output.version} against {found['first']:.1f} for {other}: "
+        f"{found['gain']:+.1f} points, 95% interval {low:+.1f} to {high:+.1f}."
     )
-    return [side_by_side(found["per_genre"], other, own.output.version, caption)]
+    return side_by_side(found["per_genre"], other, own.output.version, caption)
+
+
+def _overview(inspections: Inspections, opened: Opened, other: str) -> str:
+    inspection = opened.inspection
+    compared = {"Versions": [_comparison(inspections, opened, other)]} if other else {}
+    return render(
+        "inspector.html:overview",
+        title=f"{inspection.output.version} on {opened.title}",
+        summary=inspection.summary,
+        sections=compared | sections(inspection.views, inspection.points()),
+        problems=opened.problems,
+    )
 
 
 def _recipes(call: Call) -> str:
@@ -99,7 +115,7 @@ def build(page: Page) -> None:
     with gr.Tab("The gate"):
         _gate(page)
     with gr.Tab("Recipes compared"):
-        page.on([page.load], _recipes, output=[panel(min_height=200, elem_id="recipes")])
+        page.on([page.load], _recipes, outputs=[panel(min_height=200, elem_id="recipes")])
 
 
 def _gate(page: Page) -> None:
@@ -111,10 +127,14 @@ def _gate(page: Page) -> None:
         version = gr.Dropdown([("The live one", "")], value="", label="Model", scale=2, allow_custom_value=True)
         other = gr.Dropdown([("None", "")], value="", label="Compare with", scale=2, allow_custom_value=True)
         run = gr.Button("Inspect", variant="primary", elem_id="inspect")
-    with gr.Row(visible=False) as uploading:
-        table, covers = upload_fields()
+    upload = TableUpload(page, labelled=True)
+    with gr.Row(visible=False) as upload_fields:
+        upload.add_fields()
+    upload.add_result("inspected")
+    with gr.Column(visible=False) as upload_preview:
+        upload.add_preview("")
     key, overview, curves = gr.State(), panel(min_height=200, elem_id="overview"), panel(elem_id="curves")
-    listing = panel(elem_id="listing")
+    offer, listing = panel(elem_id="offer"), panel(elem_id="listing")
 
     def show(call: Call) -> list[Any]:
         needs = {"samples": inspections.samples_need(), "held-out": Permission.READ, "store": Permission.READ}
@@ -128,43 +148,37 @@ def _gate(page: Page) -> None:
             _recorded(),
         ]
 
-    def choose_source(_: Call, chosen: str) -> Any:
-        return gr.Row(visible=chosen == "upload")
+    def choose_source(_: Call, chosen: str) -> list[Any]:
+        return [gr.update(visible=chosen == "upload"), gr.update(visible=chosen == "upload")]
 
-    def inspect(call: Call, chosen: str, model: str, against: str, table: str | None, covers: str | None) -> list[Any]:
+    def inspect(call: Call, table: str, covers: str, choices: str, chosen: str, model: str, against: str) -> list[Any]:
         if chosen == "recorded":
-            return [None, _recorded(), "", ""]
+            return ["", None, _recorded(), "", "", ""]
+        result = ""
         if chosen == "upload":
-            with uploaded_books(call, table, covers) as (uploaded, _):
-                opened = inspections.of_upload(uploaded, model)
+            with uploaded_books(call, table, covers, choices) as books:
+                opened = inspections.of_upload(books.source, books.uploads, model)
+            result = render("inspector.html:read", notes=books.source.notes(), books=len(opened.inspection.books))
         elif chosen == "samples":
             opened = inspections.of_samples(call.person, model)
         else:
             opened = inspections.of_store(call.person, model, chosen == "held-out")
-        inspection = opened.inspection
-        charts = ({"Versions": _comparison(call, opened, against)} if against else {}) | sections(
-            inspection.views, inspection.points()
-        )
-        title = f"{inspection.output.version} on {opened.title}"
-        shown = render(
-            "inspector.html:overview",
-            title=title,
-            summary=inspection.summary,
-            sections=charts,
-            problems=opened.problems,
-        )
-        offer = (
-            render("inspector.html:offer_curves", books=len(complete))
-            if (complete := inspection.complete_books(_DAMAGE_BOOKS))
-            else ""
-        )
-        return [inspections.keep(opened), shown, offer, book_listing(call, opened, {})]
+        shown, complete = _overview(inspections, opened, against), opened.inspection.complete_books(_DAMAGE_BOOKS)
+        damage = render("inspector.html:offer_curves", books=len(complete)) if complete else ""
+        return [result, inspections.keep(call.client, opened), shown, damage, "", book_listing(call, opened, {})]
 
     def filter_books(call: Call, opened: str | None) -> Any:
         if "book" in call.data:
             return gr.skip()
+        if not opened:
+            samples = call.may(inspections.samples_need())
+            return {offer: render("inspector.html:figures_only", samples=samples, clicked=call.data)}
         wanted = {facet: value for facet, value in call.data.items() if facet != "page"}
-        return book_listing(call, inspections.get(opened, call.person), wanted, int(call.data.get("page", 0)))
+        try:
+            found = inspections.get(opened, call.person)
+        except NotFoundError as closed:
+            return {listing: f"<div data-reveal>{problem_notice(closed)}</div>"}
+        return {listing: book_listing(call, found, wanted, int(call.data.get("page", 0)))}
 
     def draw_curves(call: Call, opened: str | None) -> str:
         from imagine.evaluation.what_if import damage_curves
@@ -175,16 +189,10 @@ def _gate(page: Page) -> None:
         rows = damage_curves(call.services.model(inspection.output.version), books, inspection.taxonomy)
         return render("parts.html:sections", groups={"Damage": damage_charts(rows)})
 
-    page.on([page.load], show, output=[source, version, other, overview])
-    page.on([source.input], choose_source, [source], [uploading])
-    page.on(
-        [run.click],
-        inspect,
-        [source, version, other, table, covers],
-        [key, overview, curves, listing],
-        lane="table",
-        show_progress_on=[overview],
-    )
-    page.on([overview.click, listing.click], filter_books, [key], [listing])
-    page.on([curves.click], draw_curves, [key], [curves], lane="table")
-    inspected_book.build(page, inspections, key, [overview.click, listing.click], run.click)
+    page.on([page.load], show, outputs=[source, version, other, overview])
+    page.on([source.change], choose_source, [source], [upload_fields, upload_preview])
+    upload.on_press(run, inspect, [source, version, other], [key, overview, curves, offer, listing], "table")
+    page.on([overview.click, listing.click], filter_books, [key], [listing, offer])
+    offer.click(None, None, source, js="() => 'samples'").then(None, js="() => imagine.press('inspect')")
+    page.on([curves.click], draw_curves, [key], [curves], work_queue="table")
+    inspected_book.build(page, inspections, key, [overview.click, listing.click], key.change)

@@ -91,7 +91,6 @@ class Page:
         A slow handler names a `work_queue` of `services.QUEUES`: it shows progress, and ignores a second press.
         `shown_in` is the output that shows its progress and its error, and is scrolled into view.
         """
-        work_queue = options.pop("lane", work_queue)
         needed, queue = may or self.may, self.services.queues[work_queue or "quick"]
 
         async def guarded(

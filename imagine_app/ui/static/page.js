@@ -33,6 +33,12 @@ window.imagine = (() => {
     scrollTo(id);
   }
 
+  function press(id) {
+    const button = document.getElementById(id);
+    if (button.getBoundingClientRect().top < 0) button.scrollIntoView({ block: "center" });
+    button.click();
+  }
+
   function hash(form) {
     const text = JSON.stringify(form.map((value) => value?.url ?? (value || "")));
     let sum = 0;
@@ -60,5 +66,14 @@ window.imagine = (() => {
     });
   }
 
-  return { scrollTo, stopUnless, uploadsDone, hash, isAbout, save, restore };
+  // The choices of `column_choices.py`, by the table's layout. This runs before the panel reports the change.
+  function rememberColumn({ target }) {
+    if (!target.dataset.layout) return;
+    const { [target.dataset.layout]: own, ...others } = JSON.parse(localStorage.columns ?? "{}");
+    const latest = [...Object.entries(others).slice(-50), [target.dataset.layout, { ...own, [target.name]: target.value }]];
+    localStorage.columns = JSON.stringify(Object.fromEntries(latest));
+  }
+  document.addEventListener("change", rememberColumn, true);
+
+  return { scrollTo, stopUnless, uploadsDone, press, hash, isAbout, save, restore };
 })();
