@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from imagine.errors import InputError
 from imagine_app.links import join_link
-from imagine_app.scratch import scratch_folder
 
 LIBRARY_SETTINGS = {
     "GRADIO_ANALYTICS_ENABLED": "False",
@@ -27,7 +26,9 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         reason = str(error.strerror).partition(" (")[0]
         raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another with --port or --host.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with listener, scratch_folder():
+    from imagine_app.scratch import own_temporary_folder
+
+    with listener, own_temporary_folder():
         from imagine_app.uploads import upload_folder
 
         os.environ.update(LIBRARY_SETTINGS, GRADIO_TEMP_DIR=str(upload_folder()))

@@ -8,12 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from annotation.errors import ForbiddenError, NotFoundError, NotSignedInError, ThrottledError
+from annotation.errors import ConflictError, ForbiddenError, NotFoundError, NotSignedInError, ThrottledError
 from imagine.environment import home
 from imagine.errors import ImagineError, InputError, TooLargeError, first_problem
 
 _STATUS = {
     TooLargeError: 413,
+    ConflictError: 409,
     InputError: 400,
     NotSignedInError: 401,
     ForbiddenError: 403,

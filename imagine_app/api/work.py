@@ -2,13 +2,13 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from annotation.accounts.permissions import Permission
 from annotation.consensus import final
-from annotation.errors import ConflictError, NotSignedInError
+from annotation.errors import NotSignedInError
 from annotation.labelling import review, screen
 from annotation.labelling.answers import Id
 from imagine_app.api.access import Labeller, Member, Reader, Reviewer, Shared
@@ -62,8 +62,5 @@ def next_case(services: Shared, person: Reader, body: CaseRequest) -> dict[str, 
 
 @router.post("/review/ruling")
 def rule(services: Shared, person: Reviewer, body: RulingRequest) -> dict[str, Any]:
-    try:
-        review.rule(services.store, person, body, body.seen)
-    except ConflictError as error:
-        raise HTTPException(409, str(error)) from error
+    review.rule(services.store, person, body, body.seen)
     return {"book": body.book}

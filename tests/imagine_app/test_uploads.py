@@ -60,8 +60,8 @@ def test_gradio_keeps_no_copy_of_the_form(embedded):
 def test_a_killed_servers_files_are_deleted_by_the_next_and_a_running_ones_are_not(tmp_path, monkeypatch):
     program = """
 import tempfile
-from imagine_app.scratch import scratch_folder
-with scratch_folder():
+from imagine_app.scratch import own_temporary_folder
+with own_temporary_folder():
     print(tempfile.mkstemp()[1], flush=True)
     input()
 """

@@ -8,7 +8,7 @@ import pytest
 import uvicorn
 
 from imagine_app.launch import LIBRARY_SETTINGS
-from imagine_app.scratch import scratch_folder
+from imagine_app.scratch import own_temporary_folder
 from imagine_app.server import create_app
 from imagine_app.services import Services
 from imagine_app.uploads import upload_folder
@@ -33,7 +33,11 @@ class EmbeddedServer:
 @contextmanager
 def embedded_server(store):
     """It runs no periodic task, and loads the model when first asked."""
-    with scratch_folder(), pytest.MonkeyPatch.context() as patch, socket.create_server(("127.0.0.1", 0)) as listener:
+    with (
+        own_temporary_folder(),
+        pytest.MonkeyPatch.context() as patch,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
         for name, value in (LIBRARY_SETTINGS | {"GRADIO_TEMP_DIR": str(upload_folder())}).items():
             patch.setenv(name, value)
         server = EmbeddedServer(store, listener.getsockname()[1])
