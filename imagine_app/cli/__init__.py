@@ -2,13 +2,14 @@
 
 import click
 
-from imagine_app.cli import admin, books, labels, models, predict, recipes, serve, train
+from imagine_app.cli import admin, books, enrich, labels, models, predict, recipes, serve, train
 
 
 @click.group(
     commands=[
         serve.serve,
         predict.predict,
+        enrich.enrich,
         train.train,
         train.evaluate,
         recipes.recipes,
