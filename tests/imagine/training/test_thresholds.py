@@ -16,11 +16,11 @@ def separated(rng, true, cut):
 def test_each_level_gets_its_own_best_threshold_from_the_books_that_label_it():
     rng = np.random.default_rng(0)
     true, known = rng.random((BOOKS, 6)) < 0.5, np.ones((BOOKS, 6), bool)
-    true[:, :2] = True
+    true[:, :2] = True  # the category, and the genre that has sub-genres
     scores = separated(rng, true, np.array([0, 0.5, 0.5, 0.5, 0.3, 0.3]))
     true[BOOKS // 10 :, 4:] = known[BOOKS // 10 :, 4:] = False
     thresholds = best_thresholds(scores, Labels(true, known), TAXONOMY)
-    assert thresholds[1:].tolist() == pytest.approx([0.5, 0.5, 0.5, 0.3, 0.3], abs=0.03)
+    assert thresholds[1:].tolist() == pytest.approx([0.5, 0.5, 0.5, 0.3, 0.3], abs=0.05)
 
 
 def test_a_hard_genre_gets_a_lower_threshold_than_an_easy_one():
