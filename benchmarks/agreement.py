@@ -5,6 +5,7 @@ import resource
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import islice
 from multiprocessing import get_context
 
@@ -12,7 +13,9 @@ from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.study import Study
 from annotation.consensus import final
 from annotation.consensus.votes import Votes
-from annotation.scheme import open_store
+from annotation.projects.changes import mark_changed
+from annotation.projects.directory import open_project
+from annotation.projects.labels import StoredLabels, labels_id
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds
 from imagine.taxonomies.reading import load_taxonomy
@@ -58,19 +61,21 @@ def beside_nltk() -> None:
 
 
 def page() -> str:
-    start, study = time.perf_counter(), Study(store := open_store())
+    start, study = time.perf_counter(), Study(project := open_project())
     render("agreement.html:summary", report=study.report, charts=agreement_charts(study))
     took, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return f"page on {len(study.votes):,} answers: {took:.1f} s, {peak:.2f} GB; first consensus {seconds(lambda: final.refresh(store)):.0f} s"
+    return f"page on {len(study.votes):,} answers: {took:.1f} s, {peak:.2f} GB; first consensus {seconds(lambda: final.refresh(project)):.0f} s"
 
 
 def fill(books: int) -> None:
-    add_books(store := open_store(), books)
-    add_people(store, PEOPLE)
+    add_books(project := open_project(), books)
+    add_people(project, PEOPLE)
     answers = enumerate(simulated(books, 28), 1)
     while batch := list(islice(answers, 50_000)):
         shared = {"kind": "label", "note": "", "blind": True, "seconds": 5, "taxonomy_id": 1, "guideline_id": 1}
-        with store.write() as db:
+        with project.store.write() as db:
+            find = cache(partial(labels_id, db, project))
+            mark_changed(db, project, ())
             db.execute(
                 schema.answer.insert().values(shared),
                 [
@@ -79,15 +84,14 @@ def fill(books: int) -> None:
                         "key": str(n),
                         "book_id": book,
                         "person_id": person,
-                        "category": category,
-                        "genres": "|".join(genres),
+                        "labels_id": find(StoredLabels(category, "|".join(genres))),
                         "created": 1.7e9 + 9 * n,
                     }
                     for n, (book, person, category, genres) in batch
                 ],
             )
             db.execute(
-                schema.assignment.insert().values(state="label", expires=0),
+                schema.assignment.insert().values(project_id=project.id, state="label", expires=0),
                 [
                     {"book_id": book, "person_id": person, "answer_id": n, "blind_answer_id": n}
                     for n, (book, person, _, _) in batch

@@ -15,7 +15,7 @@ if __name__ == "__main__":
     books, rows = sample_books(), [row % 24 for row in range(20_000)]
     inspection = Inspection([books[row] for row in rows], load_model().score(books)[rows])
     print(f"the charts' tables: {seconds(lambda: inspection.views):.2f} s")
-    call = SimpleNamespace(services=SimpleNamespace(store=None), person=None)
+    call = SimpleNamespace(project=None, person=None)
     filters = [
         {},
         {"branch": "multimodal"},

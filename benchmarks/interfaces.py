@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 import psutil
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.books.samples import example_books
 from tests.support.browser import chromium, open_page
@@ -86,8 +86,8 @@ def burst(server: Server, annotator: httpx.Client) -> None:
 
 
 def serving(home: Path) -> None:
-    add_books(store := open_store(), 1000)
-    secret = add_person(store, "simulated")[1]
+    add_books(project := open_project(), 1000)
+    secret = add_person(project, "simulated")[1]
     with chromium() as browser:
         start = time.perf_counter()
         with Server(home) as server:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import httpx
 from sqlalchemy import select
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from annotation.store import schema
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.books.samples import sample_books
@@ -33,9 +33,9 @@ _TIME_PAINTS = """() => {
 
 def load(database: str) -> None:
     with scratch_home() as home:
-        store = open_store(database)
-        print(f"  import of {BOOKS:,} books: {seconds(lambda: add_books(store, BOOKS)):.0f} s")
-        secrets = [add_person(store, f"simulated {number}")[1] for number in range(PEOPLE)]
+        project = open_project(url=database)
+        print(f"  import of {BOOKS:,} books: {seconds(lambda: add_books(project, BOOKS)):.0f} s")
+        secrets = [add_person(project, f"simulated {number}")[1] for number in range(PEOPLE)]
         times, acknowledged, errors = [], set(), []
 
         def annotate(client: httpx.Client) -> None:
@@ -61,19 +61,21 @@ def load(database: str) -> None:
             time.sleep(SECONDS)
             server.kill()
             list(work)
-        lost = acknowledged - {row.key for row in rows(store, select(schema.answer.c.key))}
-        taken = Counter(rows(store, select(schema.assignment.c.book_id).where(schema.assignment.c.state != "expired")))
+        lost = acknowledged - {row.key for row in rows(project, select(schema.answer.c.key))}
+        taken = Counter(
+            rows(project, select(schema.assignment.c.book_id).where(schema.assignment.c.state != "expired"))
+        )
         print(
             f"  save: {spread(times)}; errors {len(errors)}; over-assigned {sum(n > 3 for n in taken.values())}; lost {len(lost)}"
         )
-        store.close()
+        project.store.close()
 
 
 def paint(books: int = 40) -> None:
     with scratch_home() as home, Server(home) as server, chromium() as browser:
-        store, samples = open_store(), itertools.cycle(sample_books())
-        add_books(store, (replace(next(samples), id=str(number)) for number in range(books + 1)))
-        page, book = open_page(browser, server.wait_for_model().url, "label", add_person(store, "simulated")[1]), None
+        project, samples = open_project(), itertools.cycle(sample_books())
+        add_books(project, (replace(next(samples), id=str(number)) for number in range(books + 1)))
+        page, book = open_page(browser, server.wait_for_model().url, "label", add_person(project, "simulated")[1]), None
         shown_book(page)
         network = page.context.new_cdp_session(page)
         network.send("Network.enable")

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from benchmarks.common import scratch_home, seconds, spread
 from imagine.taxonomies.reading import load_taxonomy
 from tests.support.corpus import made_up_books
@@ -65,10 +65,10 @@ def imagine(home: Path) -> Iterator[list[Round]]:
 
         return round_
 
-    add_books(store := open_store(), BOOKS)
+    add_books(project := open_project(), BOOKS)
     with Server(home) as server:
         server.wait_for_model()
-        yield [annotator(server.client(add_person(store, f"simulated {n}")[1])) for n in range(PEOPLE)]
+        yield [annotator(server.client(add_person(project, f"simulated {n}")[1])) for n in range(PEOPLE)]
 
 
 @contextmanager

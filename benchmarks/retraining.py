@@ -11,7 +11,7 @@ import numpy as np
 from annotation.jobs.candidate import retrained as retrained_on
 from annotation.jobs.snapshot import StoredBook
 from annotation.labelling.ordering import is_held_out
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from benchmarks.common import read_books, scratch_home, seconds
 from imagine import Book, load_model
 from imagine.evaluation.metrics import headline
@@ -58,7 +58,7 @@ def speed(books: list[Book]) -> None:
             replace(book, cover=None, title=text.title, blurb=text.blurb)
             for book, text in zip(books, cycle(books[:100]))
         )
-        add_books(open_store(), shared)
+        add_books(open_project(), shared)
         for cache in ("empty", "filled"):
             print(
                 f"`imagine retrain` on {len(books):,} books, cache {cache}: {seconds(lambda: command(['retrain'], standalone_mode=False)):.0f} s"

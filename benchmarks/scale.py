@@ -14,7 +14,7 @@ import numpy as np
 from annotation.books import catalogue
 from annotation.consensus import final
 from annotation.labelling import screen
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from annotation.store import Store
 from benchmarks.common import scratch_home, seconds
 from imagine import Book
@@ -40,28 +40,28 @@ def made_up(count: int) -> Iterator[Book]:
 
 
 def filled(folder: Path, size: int) -> Store:
-    fresh, store = not folder.exists(), open_store(folder=folder)
+    fresh, project = not folder.exists(), open_project(folder=folder)
     if fresh:
-        print(f"import of {size:,} books: {seconds(lambda: add_books(store, made_up(size))):.0f} s", flush=True)
-        for person, _ in product(add_people(store, 3), range(20)):
-            hand_in(store, person, *(answer(book, "romance") for book in held(store, person, 50)))
-    return store
+        print(f"import of {size:,} books: {seconds(lambda: add_books(project, made_up(size))):.0f} s", flush=True)
+        for person, _ in product(add_people(project, 3), range(20)):
+            hand_in(project, person, *(answer(book, "romance") for book in held(project, person, 50)))
+    return project
 
 
-def work(store: Store) -> dict[str, Callable[[], object]]:
-    holding = screen.sync(store, 1, [])["held"]
+def work(project: Store) -> dict[str, Callable[[], object]]:
+    holding = screen.sync(project, 1, [])["held"]
 
     def next_book() -> None:
-        holding[:] = screen.sync(store, 1, [answer(holding[0], "romance")], holding[1:])["held"]
+        holding[:] = screen.sync(project, 1, [answer(holding[0], "romance")], holding[1:])["held"]
 
     def browse(**wanted: str) -> None:
-        with store.read() as db:
-            catalogue.browse(db, catalogue.Filter(**wanted))
+        with project.store.read() as db:
+            catalogue.browse(db, project, catalogue.Filter(**wanted))
 
     def progress_page() -> None:
-        final.refresh_for_viewing(store)
-        with store.read() as db:
-            catalogue.progress(db)
+        final.refresh_for_viewing(project)
+        with project.store.read() as db:
+            catalogue.progress(db, project)
         browse()
 
     return (

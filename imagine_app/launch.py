@@ -35,7 +35,7 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         import uvicorn
 
         from annotation.accounts.people import setup_link
-        from annotation.scheme import open_store
+        from annotation.projects.directory import open_store
         from imagine_app.server import create_app
         from imagine_app.services import Services
 

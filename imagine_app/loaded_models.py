@@ -30,18 +30,18 @@ class LoadedModels:
         self._loaded: dict[Path, GatedModel] = {}
         self._loading = threading.Lock()
 
-    def get(self, version: str | None = None) -> "GatedModel":
+    def get(self, version: str | None = None, models: Path | None = None) -> "GatedModel":
         """By default the live one, whichever process chose it. One that is in memory never waits for another's load."""
         try:
-            folder = version_folder(version) if version else live_folder()
+            folder = version_folder(version, models) if version else live_folder(models)
             model = self._loaded.get(folder) or self._load(folder)
         except Exception as error:  # PyTorch, ONNX Runtime and the disk each fail in their own way
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             problem = str(error) if isinstance(error, ImagineError) else f"The model cannot be loaded. {cause}"
-            if not version:
+            if not (version or models):
                 self.problem = problem
             raise ModelError(problem) from error
-        if not version:
+        if not (version or models):
             self.problem = None
         return model
 

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from annotation.jobs import runner
+from annotation.projects.directory import list_projects
+from annotation.projects.project import Project
 from annotation.store import Store
 from imagine.errors import ImagineError
 from imagine_app.budgets import WorkQueue
@@ -61,7 +63,7 @@ class Services:
         self.handler_queues: dict[int, WorkQueue] = {}  # by the number that Gradio gave the handler
         self.periodic_tasks: list[Callable[[], object]] = [
             self.model,
-            lambda: runner.start_what_is_due(store),
+            self._start_jobs_that_are_due,
             self.uploads.remove_abandoned,
             _release_freed_memory,
         ]
@@ -77,5 +79,10 @@ class Services:
         finally:
             stopped.set()
 
-    def model(self, version: str | None = None) -> "GatedModel":
-        return self.models.get(version)
+    def model(self, version: str | None = None, project: Project | None = None) -> "GatedModel":
+        """By default the live model of the first project, which serves visitors."""
+        return self.models.get(version, project.models_folder if project and not project.is_first else None)
+
+    def _start_jobs_that_are_due(self) -> None:
+        for project in list_projects(self.store):
+            runner.start_what_is_due(project)

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from imagine import load_model
 from imagine.environment import SHIPPED
 from imagine.features.encoders import shared_cover_encoder
@@ -46,17 +46,17 @@ def database(request, needs):
 
 
 @pytest.fixture
-def store(database):
-    opened = open_store(database)
+def project(database):
+    opened = open_project(url=database)
     yield opened
-    opened.close()
+    opened.store.close()
 
 
 @pytest.fixture
-def sqlite_store():
-    opened = open_store()
+def sqlite_project():
+    opened = open_project()
     yield opened
-    opened.close()
+    opened.store.close()
 
 
 @pytest.fixture(scope="session")

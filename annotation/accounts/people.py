@@ -1,4 +1,7 @@
-"""People: invitations, passwords, roles and deactivation. Nobody ever has a default password."""
+"""People: invitations, passwords, roles and deactivation. Nobody ever has a default password.
+
+An account is shared by all projects; a role belongs to one.
+"""
 
 import time
 import unicodedata
@@ -11,8 +14,10 @@ from sqlalchemy import Connection, Row, func, select
 from annotation.accounts import tokens
 from annotation.accounts.permissions import ROLES
 from annotation.errors import ConflictError, NotFoundError
+from annotation.projects.project import FIRST_PROJECT_ID, Project
 from annotation.store import Store
-from annotation.store.schema import assignment, failure, person
+from annotation.store.database import upsert
+from annotation.store.schema import assignment, failure, member, person
 from imagine.books.book import storable
 from imagine.errors import InputError
 
@@ -26,28 +31,27 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def find_or_add(db: Connection, name: str, role: str = "annotator") -> int:
-    """The id of the person with this name. One who is added has no password, so cannot sign in."""
+def checked_name(name: str) -> str:
     name = " ".join(name.split())
     if not name or len(name) > MAX_NAME or not name.isprintable():
         raise InputError(f"A name needs 1 to {MAX_NAME} printable characters.")
+    return name
+
+
+def find_or_add(db: Connection, name: str) -> int:
+    """The id of the person with this name. One who is added has no password and no project."""
+    name = checked_name(name)
     found = db.scalar(select(person.c.id).where(person.c.name_key == name_key(name)))
-    return (
-        found
-        or db.execute(
-            person.insert()
-            .values(name=name, name_key=name_key(name), role=role, created=time.time())
-            .returning(person.c.id)
-        ).scalar_one()
-    )
+    insert = person.insert().values(name=name, name_key=name_key(name), created=time.time())
+    return found or db.execute(insert.returning(person.c.id)).scalar_one()
 
 
-def list_people(store: Store) -> Sequence[Any]:
-    with store.read() as db:
-        joined = person.c.password_hash.is_not(None).label("joined")
-        return db.execute(
-            select(person.c.id, person.c.name, person.c.role, person.c.active, joined).order_by(person.c.name_key)
-        ).all()
+def list_people(project: Project) -> Sequence[Any]:
+    """The project's members."""
+    joined = person.c.password_hash.is_not(None).label("joined")
+    query = select(person.c.id, person.c.name, member.c.role, person.c.active, joined).join_from(person, member)
+    with project.store.read() as db:
+        return db.execute(query.where(member.c.project_id == project.id).order_by(person.c.name_key)).all()
 
 
 def has_admin(store: Store) -> bool:
@@ -56,19 +60,26 @@ def has_admin(store: Store) -> bool:
 
 
 def setup_link(store: Store) -> str | None:
-    """While the store has no admin, a one-time token that makes one."""
+    """While the first project has no admin, a one-time token that makes one."""
     with store.write() as db:
         return None if _count_admins(db) else tokens.issue(db, "setup", None, LINK_DAYS)
 
 
-def invite(store: Store, name: str, role: str) -> str:
-    """A one-time token with which the person chooses a password."""
+def invite(project: Project, name: str, role: str) -> str | None:
+    """Makes the person a member. Returns a one-time token with which they choose a password, unless they have one.
+
+    Only the first project's invitation can claim an account that another project has invited too.
+    """
     _check_role(role)
-    with store.write() as db:
-        found = _by_id(db, find_or_add(db, name, role))
-        if found.password_hash:
+    with project.store.write() as db:
+        found = _by_id(db, find_or_add(db, name))
+        projects = set(db.scalars(select(member.c.project_id).filter_by(person_id=found.id)))
+        if found.password_hash and project.id in projects:
             raise InputError(f"{found.name} has an account already. Make a password-reset link instead.")
-        db.execute(person.update().where(person.c.id == found.id).values(role=role, active=True))
+        _set_member(db, project.id, found.id, role)
+        if found.password_hash or (projects - {project.id} and not project.is_first):
+            return None
+        db.execute(person.update().where(person.c.id == found.id).values(active=True))
         return _password_link(db, found.id)
 
 
@@ -96,7 +107,8 @@ def redeem(store: Store, token: str, password: str, name: str = "") -> str:
     with store.write() as db:
         owner = _valid_link_owner(db, token)
         if owner is None:
-            owner, changes = find_or_add(db, name), changes | {"role": "admin", "active": True}
+            owner, changes = find_or_add(db, name), changes | {"active": True}
+            _set_member(db, FIRST_PROJECT_ID, owner, "admin")
         db.execute(person.update().where(person.c.id == owner).values(changes))
         tokens.revoke(db, owner)
         db.execute(failure.delete().where(failure.c.name_key == _by_id(db, owner).name_key))
@@ -105,32 +117,41 @@ def redeem(store: Store, token: str, password: str, name: str = "") -> str:
         return tokens.issue(db, "session", owner, tokens.SESSION_DAYS)
 
 
-def set_role(store: Store, name: str, role: str, replaces: str | None = None) -> None:
+def set_role(project: Project, name: str, role: str, replaces: str | None = None) -> None:
     """Refused if `replaces`, the role that was on the screen, is no longer the person's."""
     _check_role(role)
-    _change(store, name, replaces, role=role)
+    with project.store.write() as db:
+        found, had_admin = _by_name(db, name), _count_admins(db, project.id)
+        current = db.scalar(select(member.c.role).filter_by(project_id=project.id, person_id=found.id))
+        if replaces and current not in {replaces, role}:
+            raise ConflictError(f"{found.name}'s role was changed to {current or 'none'} after this page was loaded.")
+        _set_member(db, project.id, found.id, role)
+        if had_admin and not _count_admins(db, project.id):
+            raise _only_admin(found.name)
 
 
 def set_active(store: Store, name: str, active: bool) -> None:
-    """A deactivated person is signed out at once. Their answers stay."""
-    _change(store, name, active=active)
-
-
-def _change(store: Store, name: str, seen_role: str | None = None, **changes: Any) -> None:
+    """In every project. A deactivated person is signed out at once. Their answers stay."""
     with store.write() as db:
         found, had_admin = _by_name(db, name), _count_admins(db)
-        if seen_role and found.role not in {seen_role, changes["role"]}:
-            raise ConflictError(f"{found.name}'s role was changed to {found.role} after this page was loaded.")
-        db.execute(person.update().where(person.c.id == found.id).values(changes))
+        db.execute(person.update().where(person.c.id == found.id).values(active=active))
         if had_admin and not _count_admins(db):
-            raise InputError(f"{found.name} is the only admin. Make another one first.")
-        if changes.get("active") is False:
+            raise _only_admin(found.name)
+        if not active:
             tokens.revoke(db, found.id)
             db.execute(
                 assignment.update()
                 .where(assignment.c.person_id == found.id, assignment.c.state == "leased")
                 .values(expires=0)
             )
+
+
+def _only_admin(name: str) -> InputError:
+    return InputError(f"{name} is the only admin. Make another one first.")
+
+
+def _set_member(db: Connection, project_id: int, person_id: int, role: str) -> None:
+    upsert(db, member, [{"project_id": project_id, "person_id": person_id, "role": role}])
 
 
 def _password_link(db: Connection, person_id: int) -> str:
@@ -145,10 +166,9 @@ def _valid_link_owner(db: Connection, token: str) -> int | None:
     return found.person_id
 
 
-def _count_admins(db: Connection) -> int:
-    return db.execute(
-        select(func.count()).where(person.c.role == "admin", person.c.active, person.c.password_hash.is_not(None))
-    ).scalar_one()
+def _count_admins(db: Connection, project_id: int = FIRST_PROJECT_ID) -> int:
+    admins = select(func.count()).select_from(person).join(member).filter_by(project_id=project_id, role="admin")
+    return db.execute(admins.where(person.c.active, person.c.password_hash.is_not(None))).scalar_one()
 
 
 def _check_role(role: str) -> None:

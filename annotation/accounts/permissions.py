@@ -12,12 +12,12 @@ ROLES = ("annotator", "reviewer", "researcher", "admin")
 class Person:
     id: int
     name: str
-    role: str
+    role: str  # in the project at hand; "" for someone who is no member of it
 
 
 class Permission(Enum):
     VISIT = None  # everyone, signed in or not
-    ENTER = ROLES  # everyone who is signed in
+    ENTER = ROLES  # every member of the project
     LABEL = ("annotator", "reviewer", "admin")
     READ = ("reviewer", "researcher", "admin")
     RULE = ("reviewer", "admin")
@@ -31,4 +31,6 @@ class Permission(Enum):
             return
         if person is None:
             raise NotSignedInError("Sign in to do this.")
+        if not person.role:
+            raise ForbiddenError("You are not a member of this project.")
         raise ForbiddenError(f"This needs the role {' or '.join(self.value or ())}; yours is {person.role}.")

@@ -19,7 +19,7 @@ WINDOW_MINUTES = 15
 MAX_FOR_NAME_AT_ADDRESS, MAX_FOR_NAME, MAX_FOR_ADDRESS = 5, 50, 100
 
 _SIGNED_IN = (
-    select(person.c.id, person.c.name, person.c.role)
+    select(person.c.id, person.c.name)
     .join(token)
     .where(
         token.c.hash == bindparam("hash"),
@@ -70,11 +70,12 @@ def sign_in(store: Store, name: str, password: str, address: str) -> str:
 
 
 def signed_in(store: Store, secret: str | None) -> Person | None:
+    """Whose session it is. `annotation.projects.directory.enter` gives them their role."""
     if not secret:
         return None
     with store.read() as db:
         found = db.execute(_SIGNED_IN, {"hash": tokens.hashed(secret), "now": time.time()}).first()
-    return Person(*found) if found else None
+    return Person(found.id, found.name, "") if found else None
 
 
 def sign_out(store: Store, secret: str) -> None:

@@ -1,4 +1,4 @@
-"""A store's agreement study: alpha overall and by genre, annotator and period, and the books behind each figure."""
+"""A project's agreement study: alpha overall and by genre, annotator and period, and the books behind each figure."""
 
 from dataclasses import asdict
 from functools import cached_property
@@ -14,8 +14,8 @@ from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.distance import Distance
 from annotation.agreement.measure import measure
 from annotation.consensus.stored_votes import read_stored_votes
+from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
-from annotation.store import Store
 from annotation.store.schema import person
 
 _MAX_PERIODS = 12
@@ -32,13 +32,13 @@ class Study:
     """All figures but those on suggestions and gold use blind answers: for each person and book,
     the last revision made before they saw a suggestion or anyone else's labels."""
 
-    def __init__(self, store: Store, distance: Distance = "hierarchy") -> None:
-        with store.read() as db:
-            taxonomy = current_taxonomy(db)
-            self.votes, self._blind = read_stored_votes(db, taxonomy, "blind")
-            self._suggested_votes, self._suggested = read_stored_votes(db, taxonomy, "suggested")
+    def __init__(self, project: Project, distance: Distance = "hierarchy") -> None:
+        with project.store.read() as db:
+            taxonomy = current_taxonomy(db, project)
+            self.votes, self._blind = read_stored_votes(db, project, taxonomy, "blind")
+            self._suggested_votes, self._suggested = read_stored_votes(db, project, taxonomy, "suggested")
             self._names = pd.read_sql(select(person.c.id, person.c.name), db, index_col="id")["name"]
-            self._gold, self._acceptance = gold_accuracy(db), suggestion_acceptance(db)
+            self._gold, self._acceptance = gold_accuracy(db, project), suggestion_acceptance(db, project)
         self.distance, self.sets = distance, SetAgreement(self.votes, distance)
         self.genres = [genre.name for genre in taxonomy.genres]
 

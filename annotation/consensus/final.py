@@ -1,13 +1,14 @@
-"""Each book's final labels: its latest ruling, else the consensus of people's answers, else its imported labels."""
+"""Each book's final labels: its latest ruling, else the consensus of people's answers, else its latest imported labels,
+else those that the model settled it with."""
 
 import threading
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, case, exists, func, select
 
 from annotation.agreement.alpha import SetAgreement
 from annotation.consensus.dawid_skene import decide
@@ -15,101 +16,172 @@ from annotation.consensus.stored_votes import read_stored_votes
 from annotation.consensus.votes import numbered
 from annotation.errors import StoreError
 from annotation.labelling.answers import ANSWERED
-from annotation.projects.settings import get_value, set_value
+from annotation.projects.changes import change_count
+from annotation.projects.labels import NO_LABELS, StoredLabels, labels_id
+from annotation.projects.project import Project
+from annotation.projects.settings import get_value, read_settings, set_value
 from annotation.scheme import current_taxonomy
-from annotation.store import Store
 from annotation.store.database import upsert
-from annotation.store.schema import answer, assignment, book, final, imported, ruling, taxonomy
-
-Final = tuple[str, str, str, float, float, bool, bool]  # the columns of `final` after the book's id
+from annotation.store.schema import (
+    answer,
+    assignment,
+    book,
+    doubt,
+    final,
+    imported,
+    label_set,
+    ruling,
+    settlement,
+    stale,
+)
 
 _refreshing = threading.Lock()
 _MAX_WAIT_SECONDS = 3
-_PAUSE_FACTOR = 20  # after a slow computation, pages start no other for this many times its duration
+_STALE_AT_ONCE = 10_000
+_SAMPLE = 1000  # books that annotators' reliability is measured on, beside the changed ones, when a page is shown
 
 
-def latest_ids(db: Connection) -> list[int]:
-    """The latest id in each table that final labels depend on."""
-    return [db.scalar(select(func.max(table.c.id))) or 0 for table in (answer, imported, ruling, taxonomy)]
+class Final(NamedTuple):
+    """A row of `final`, with its labels as text."""
+
+    category: str
+    genres: str
+    source: str
+    confidence: float
+    dispute: float = 0.0
+    bad_cover: bool = False
+    bad_text: bool = False
+    review_rank: float | None = None
 
 
-def is_up_to_date(db: Connection, book_id: int) -> bool:
-    """Whether the book's row in `final` was computed from all its answers, and with the current taxonomy."""
-    last_answer, *_, last_taxonomy = get_value(db, "final", {}).get("inputs", [0, 0])
-    newer = exists().where(answer.c.book_id == book_id, answer.c.id > last_answer)
-    return last_taxonomy == latest_ids(db)[-1] and not db.scalar(select(newer))
+def is_up_to_date(db: Connection, project: Project, book_id: int) -> bool:
+    return not db.scalar(select(stale.c.book_id).filter_by(project_id=project.id, book_id=book_id))
 
 
-def refresh_for_viewing(store: Store) -> None:
-    """`refresh` with a time limit. On a large store a page shows the earlier final labels while new ones are computed."""
+def refresh_for_viewing(project: Project) -> None:
+    """Computes the final labels of the changed books alone, and waits only so long for that."""
 
-    def refresh_if_due() -> None:
+    def refresh_in_parts() -> None:
         with _refreshing, suppress(StoreError):  # the page's own query will report it
-            with store.read() as db:
-                last = get_value(db, "final", {})
-            if last.get("seconds", 0) <= 1 or time.time() >= last["at"] + _PAUSE_FACTOR * last["seconds"]:
-                refresh(store)
+            while _refresh_changed(project) == _STALE_AT_ONCE:
+                pass
 
-    (thread := threading.Thread(target=refresh_if_due, daemon=True)).start()
+    with project.store.read() as db:
+        if not db.scalar(select(stale.c.book_id).filter_by(project_id=project.id).limit(1)):
+            return
+    (thread := threading.Thread(target=refresh_in_parts, daemon=True)).start()
     thread.join(_MAX_WAIT_SECONDS)
 
 
-def refresh(store: Store) -> None:
-    """Bring the `final` table up to date."""
-    with store.read() as db:
-        state, started = latest_ids(db), time.time()
-        if get_value(db, "final", {}).get("inputs") == state:
+def _refresh_changed(project: Project) -> int:
+    """Returns the number of changed books that it took."""
+    answered = select(book.c.id).filter_by(project_id=project.id, removed=False).where(book.c.answers > 0)
+    with project.store.read() as db:
+        change = change_count(db, project)
+        changed = db.scalars(select(stale.c.book_id).filter_by(project_id=project.id).limit(_STALE_AT_ONCE)).all()
+        if not changed:
+            return 0
+        sample = db.scalars(answered.order_by(book.c.answers.desc(), book.c.id.desc()).limit(_SAMPLE)).all()
+        computed = {*changed, *sample}
+        kept = computed if len(sample) < _SAMPLE else set(changed)  # a small project gets the same as from `refresh`
+        wanted, stored = _compute(db, project, computed), _stored(db, project, kept)
+    _write(project, change, {*changed, *(key for key in kept if wanted.get(key) != stored.get(key))}, wanted)
+    return len(changed)
+
+
+def refresh(project: Project) -> None:
+    """Brings all final labels up to date, with annotators' reliability measured on all their answers."""
+    with project.store.read() as db:
+        change = change_count(db, project)
+        if get_value(db, project, "final") == change:
             return
-        wanted = dict(_compute(db))
-        stored = {row[0]: tuple(row[1:]) for row in db.execute(select(final))}
+        wanted, stored = _compute(db, project, None), _stored(db, project, None)
+        changed = set(db.scalars(select(stale.c.book_id).filter_by(project_id=project.id)))
+    changed.update(key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key))
+    _write(project, change, changed, wanted)
+    with project.store.write(derived=True) as db:
+        set_value(db, project, "final", change)
 
-    def write(db: Connection, book_ids: Sequence[int]) -> None:
-        ruled_meanwhile = db.scalars(select(ruling.c.book_id).where(ruling.c.id > state[2]))
-        batch = set(book_ids) - set(ruled_meanwhile)
-        upsert(
-            db, final, [dict(zip(final.c.keys(), (key, *wanted[key]), strict=True)) for key in batch if key in wanted]
-        )
-        db.execute(final.delete().where(final.c.book_id.in_([key for key in batch if key not in wanted])))
 
-    store.in_batches(
-        [key for key in wanted.keys() | stored.keys() if wanted.get(key) != stored.get(key)], write, derived=True
+def _write(project: Project, change: int, book_ids: Collection[int], wanted: dict[int, Final]) -> None:
+    """`wanted` was computed when the project's count of changes was `change`. A book that has changed since is skipped."""
+
+    def write(db: Connection, batch: Sequence[int]) -> None:
+        noted = stale.c.project_id == project.id, stale.c.book_id.in_(batch)
+        current = set(batch) - set(db.scalars(select(stale.c.book_id).where(*noted, stale.c.change > change)))
+        find = cache(partial(labels_id, db, project))
+        rows = [
+            {"book_id": key, "project_id": project.id, "labels_id": find(StoredLabels(*wanted[key][:2]))}
+            | dict(zip(Final._fields[2:], wanted[key][2:], strict=True))
+            for key in current & wanted.keys()
+        ]
+        upsert(db, final, rows)
+        db.execute(final.delete().where(final.c.book_id.in_(current - wanted.keys())))
+        db.execute(stale.delete().where(*noted, stale.c.change <= change))
+        doubted = select(doubt.c.book_id, label_set.c.category, label_set.c.genres).join_from(doubt, label_set)
+        for key, *labels in db.execute(doubted.where(doubt.c.book_id.in_(current))).all():
+            if key not in wanted or wanted[key][:2] != tuple(labels) or wanted[key].source == "ruling":
+                db.execute(doubt.delete().filter_by(book_id=key))
+
+    project.store.in_batches(sorted(book_ids), write, derived=True)
+
+
+def _among(project: Project, book_ids: Collection[int] | None) -> ColumnElement[bool]:
+    return book.c.project_id == project.id if book_ids is None else book.c.id.in_(book_ids)
+
+
+def _labelled(table: Table, *columns: Any) -> Select[Any]:
+    query = select(table.c.book_id, label_set.c.category, label_set.c.genres, *columns)
+    return query.join_from(table, label_set).join(book, book.c.id == table.c.book_id)
+
+
+def _stored(db: Connection, project: Project, book_ids: Collection[int] | None) -> dict[int, Final]:
+    query = _labelled(final, *(final.c[name] for name in Final._fields[2:])).where(_among(project, book_ids))
+    return {row.book_id: Final._make(row[1:]) for row in db.execute(query)}
+
+
+def _compute(db: Connection, project: Project, book_ids: Collection[int] | None) -> dict[int, Final]:
+    books = _among(project, book_ids), book.c.removed.is_not(True)
+    settled = _labelled(settlement, settlement.c.confidence).where(
+        *books, ~settlement.c.audit, label_set.c.genres != ""
     )
-    with store.write(derived=True) as db:
-        set_value(db, "final", {"inputs": state, "at": time.time(), "seconds": time.time() - started})
-
-
-def _compute(db: Connection) -> Iterator[tuple[int, Final]]:
-    labels: dict[int, tuple[str, str, str, float, float]] = {}
-    for row in db.execute(select(imported).order_by(imported.c.id)):
-        labels[row.book_id] = (row.category, row.genres, "imported", 1.0, 0.0)
-    labels.update(_consensus(db))
-    for row in db.execute(select(ruling).order_by(ruling.c.id)):
-        labels[row.book_id] = (row.category, row.genres, "ruling", 1.0, 0.0)
-    ruled_since = exists().where(ruling.c.book_id == answer.c.book_id, ruling.c.created >= answer.c.created)
-    referrals = select(answer.c.book_id).join(assignment, assignment.c.answer_id == answer.c.id)
-    for book_id in db.scalars(referrals.where(assignment.c.state == "refer", ~ruled_since).distinct()):
-        *rest, dispute = labels.get(book_id, ("", "", "referred", 0.0, 0.0))
-        labels[book_id] = (*rest, dispute + 1)  # type: ignore[assignment]
-    flagged = (  # by at least half of the book's annotators
-        select(
-            answer.c.book_id,
-            *(
-                2 * func.sum(case((flag, 1), else_=0)) >= book.c.answers
-                for flag in (answer.c.bad_cover, answer.c.bad_text)
-            ),
-        )
+    found = {row.book_id: Final(row.category, row.genres, "model", row.confidence) for row in db.execute(settled)}
+    for row in db.execute(_labelled(imported).where(*books).order_by(imported.c.id)):
+        found[row.book_id] = Final(row.category, row.genres, "imported", 1.0)
+    found.update(_consensus(db, project, book_ids))
+    for row in db.execute(_labelled(ruling).where(*books).order_by(ruling.c.id)):
+        found[row.book_id] = Final(row.category, row.genres, "ruling", 1.0)
+    current = (
+        select(answer.c.book_id)
         .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.answer_id == answer.c.id))
         .join(book, book.c.id == answer.c.book_id)
+        .where(*books, ~assignment.c.superseded)
+    )
+    ruled_since = exists().where(ruling.c.book_id == answer.c.book_id, ruling.c.created >= answer.c.created)
+    referred = set(db.scalars(current.where(answer.c.kind == "refer", ~ruled_since)))
+    for key in referred:
+        entry = found.get(key, Final(*NO_LABELS, "referred", 0.0))
+        found[key] = entry._replace(dispute=entry.dispute + 1)
+    flags = (answer.c.bad_cover, answer.c.bad_text)
+    flagged = (  # by at least half of the book's annotators
+        current.add_columns(*(2 * func.sum(case((flag, 1), else_=0)) >= book.c.answers for flag in flags))
         .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(ANSWERED), ~answer.c.gold_check)
         .group_by(answer.c.book_id, book.c.answers)
     )
-    flags = {book_id: (bool(cover), bool(text)) for book_id, cover, text in db.execute(flagged)}
-    return ((book_id, (*entry, *flags.get(book_id, (False, False)))) for book_id, entry in labels.items())
+    for key, cover, text in db.execute(flagged):
+        if key in found:
+            found[key] = found[key]._replace(bad_cover=bool(cover), bad_text=bool(text))
+    needed = read_settings(db, project).answers_per_book
+    ready = referred.union(db.scalars(select(book.c.id).where(*books, book.c.answers >= needed)))
+    for key, entry in found.items():
+        if entry.dispute:  # books that wait for no more answers first; then the most disputed, then the least certain
+            found[key] = entry._replace(review_rank=-1000 * (key in ready) - entry.dispute + entry.confidence / 10_000)
+    return found
 
 
-def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
-    current = current_taxonomy(db)
-    votes = read_stored_votes(db, current, "current")[0]
+def _consensus(db: Connection, project: Project, book_ids: Collection[int] | None) -> Iterator[tuple[int, Final]]:
+    current = current_taxonomy(db, project)
+    votes = read_stored_votes(db, project, current, "current", book_ids)[0]
     if not len(votes):
         return
     consensus = decide(votes, current.max_genres)
@@ -123,4 +195,4 @@ def _consensus(db: Connection) -> Iterator[tuple[int, Any]]:
     for book_id, category, genres, confidence, distance in zip(
         votes.items, *(column.tolist() for column in columns), strict=True
     ):
-        yield book_id, (votes.categories[category], names[genres], "consensus", confidence, distance)
+        yield book_id, Final(votes.categories[category], names[genres], "consensus", confidence, distance)

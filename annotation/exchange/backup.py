@@ -1,4 +1,4 @@
-"""One zip of the whole store, taken while people work: a SQLite copy of the database, the covers and the retrained models."""
+"""One zip of the whole store, taken while people work: a SQLite copy of the database, the covers, the imported files and the retrained models."""
 
 import os
 import shutil
@@ -7,10 +7,11 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import JSON, Connection, Text, cast, select
 
 from annotation.books.covers import cover_path
 from annotation.store import Store, schema
+from annotation.store.database import bulk_insert, continue_sequence
 from annotation.store.schema import book
 from annotation.store.scratch import scratch_folder
 from imagine.errors import InputError
@@ -18,7 +19,7 @@ from imagine.files import atomically
 from imagine.model.registry import POINTERS
 
 _DATABASE = "labels.db"
-_NOT_KEPT = {schema.token, schema.failure}  # sessions, links and failed sign-ins
+_NOT_KEPT = {schema.token, schema.failure, schema.tally}  # sessions, links, failed sign-ins, and what triggers count
 
 
 def _store_in(folder: Path) -> Store:
@@ -28,14 +29,15 @@ def _store_in(folder: Path) -> Store:
 def _copy(source: Connection, target: Connection) -> None:
     for table in schema.metadata.sorted_tables:
         if table not in _NOT_KEPT:
-            for rows in source.execute(select(table).execution_options(yield_per=5000)).mappings().partitions():
-                target.execute(table.insert(), [dict(row) for row in rows])
-        if target.dialect.name == "postgresql" and table.autoincrement_column is not None:
-            following = (target.scalar(select(func.max(table.c.id))) or 0) + 1
-            target.execute(
-                text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :following, false)"),
-                {"name": table.name, "following": following},
+            # A book may refer to a later one that it was merged into, so those that refer to none come first.
+            query = (
+                select(table).order_by(book.c.merged_into.is_not(None), book.c.id) if table is book else select(table)
             )
+            as_text = query.with_only_columns(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in table.c))
+            for rows in source.execute(as_text.execution_options(yield_per=5000)).partitions():
+                bulk_insert(target, table.name, table.c.keys(), rows)
+        if table.autoincrement_column is not None:
+            continue_sequence(target, table.name)
 
 
 def back_up(store: Store, path: Path) -> list[str]:
@@ -49,7 +51,9 @@ def back_up(store: Store, path: Path) -> list[str]:
             covers = dict(target.execute(select(book.c.cover, book.c.record_id).where(book.c.cover != "")).all())
         files = {cover_path(store, name): f"The cover of book {record_id}" for name, record_id in covers.items()}
         for pattern in (*POINTERS, "[!.]*/[!.]*"):
-            files |= dict.fromkeys((store.folder / "models").glob(pattern), "A model's file")
+            for models in ("models", "projects/*/models"):
+                files |= dict.fromkeys(store.folder.glob(f"{models}/{pattern}"), "A model's file")
+        files |= dict.fromkeys(store.folder.glob("originals/[!.]*"), "An imported file")
         with atomically(folder / "backup.zip") as scratch:
             scratch.touch(0o600)  # it holds password hashes
             with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
@@ -74,10 +78,10 @@ def restore(store: Store, path: Path) -> None:
                 archive.extractall(folder)
         except (zipfile.BadZipFile, zlib.error, KeyError) as error:
             raise InputError(f"{path.name} is not a whole backup of IMAGINE.") from error
-        for table in (schema.token, schema.setting, schema.job, schema.taxonomy, schema.guideline):
+        for table in reversed(schema.metadata.sorted_tables):
             target.execute(table.delete())
         with closing(_store_in(folder)) as copy, copy.read() as source:
             _copy(source, target)
-        for name in ("covers", "models"):
+        for name in ("covers", "originals", "models", "projects"):
             if Path(folder, name).is_dir():
                 shutil.copytree(Path(folder, name), store.folder / name, dirs_exist_ok=True, copy_function=shutil.move)

@@ -11,13 +11,14 @@ from typing import Any, Literal, TypeVar
 
 from sqlalchemy import Connection, Row
 
-from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row
+from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row, books_of
 from annotation.books.covers import cover_path
 from annotation.consensus import final
 from annotation.exchange.history import ENTRY_FIELDS, read_histories
 from annotation.projects.labels import genre_ids
+from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
-from annotation.store import Store, schema
+from annotation.store import schema
 from imagine.books.label_studio import task_of
 from imagine.books.marc_writing import marc_record
 from imagine.books.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, write_table
@@ -38,7 +39,7 @@ _CHUNK = 2000
 
 
 def export(
-    store: Store, what: What, path: Path, covers: bool = True, report: Callable[[str], object] = lambda _: None
+    project: Project, what: What, path: Path, covers: bool = True, report: Callable[[str], object] = lambda _: None
 ) -> int:
     """Returns the number of rows. The covers of a books export go into the zip, or into a folder beside the table.
 
@@ -47,11 +48,11 @@ def export(
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES[what]:
         raise InputError(f"An export of {what} must end in one of: {' '.join(SUFFIXES[what])}")
-    final.refresh(store)
+    final.refresh(project)
     if suffix == ".zip":
-        return _export_zip(store, path, report)
-    with store.read() as db:
-        source = _Snapshot(store, db, report)
+        return _export_zip(project, path, report)
+    with project.store.read() as db:
+        source = _Snapshot(project, db, report)
         if what == "answers":
             write_table(path, _KEY_FIELDS | dict(ENTRY_FIELDS), source.answers())
         elif what == "labels":
@@ -59,7 +60,7 @@ def export(
         elif suffix == ".mrc":
             with atomically(path) as scratch, scratch.open("wb") as file:
                 file.writelines(
-                    marc_record(book_from_row(store, row, source.taxonomy))
+                    marc_record(book_from_row(project.store, row, source.taxonomy))
                     for row, _ in source.counted(source.rows(False))
                 )
         else:
@@ -67,14 +68,14 @@ def export(
             if covers:
                 for name, target in source.cover_files:
                     target.parent.mkdir(exist_ok=True)
-                    shutil.copyfile(cover_path(store, name), target)
+                    shutil.copyfile(cover_path(project.store, name), target)
     return source.count
 
 
-def final_rows(store: Store) -> list[dict[str, Any]]:
+def final_rows(project: Project) -> list[dict[str, Any]]:
     """The final labels, in the shape of a consensus on a votes file."""
-    final.refresh(store)
-    with store.read() as db:
+    final.refresh(project)
+    with project.store.read() as db:
         return [
             {
                 "item": row["id"],
@@ -82,7 +83,7 @@ def final_rows(store: Store) -> list[dict[str, Any]]:
                 "category": row["category"],
                 "confidence": row["confidence"],
             }
-            for row in _Snapshot(store, db).labels()
+            for row in _Snapshot(project, db).labels()
         ]
 
 
@@ -103,26 +104,26 @@ def _write_books(path: Path, books: Iterator[dict[str, Any]]) -> None:
     write_table(path, {**BOOK_FIELDS, **_LABEL_FIELDS, "answers": str}, books)
 
 
-def _export_zip(store: Store, path: Path, report: Callable[[str], object]) -> int:
+def _export_zip(project: Project, path: Path, report: Callable[[str], object]) -> int:
     with (
-        store.read() as db,
+        project.store.read() as db,
         atomically(path) as scratch,
         TemporaryDirectory(dir=path.parent, prefix=".") as folder,  # the disk of the home may be full
         zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive,
     ):
-        source, table = _Snapshot(store, db, report), Path(folder, "books.jsonl")
+        source, table = _Snapshot(project, db, report), Path(folder, "books.jsonl")
         _write_books(table, source.books(Path("covers")))
         archive.write(table, table.name, zipfile.ZIP_DEFLATED)
         for name, target in source.cover_files:
-            archive.write(cover_path(store, name), target)
+            archive.write(cover_path(project.store, name), target)
     return source.count
 
 
 class _Snapshot:
     """The books of one read transaction, read in chunks."""
 
-    def __init__(self, store: Store, db: Connection, report: Callable[[str], object] = lambda _: None) -> None:
-        self.store, self.db, self.report, self.taxonomy = store, db, report, current_taxonomy(db)
+    def __init__(self, project: Project, db: Connection, report: Callable[[str], object] = lambda _: None) -> None:
+        self.project, self.db, self.report, self.taxonomy = project, db, report, current_taxonomy(db, project)
         self.count = 0
         self.cover_files: set[tuple[str, Path]] = set()
         self._bisac = {genre.id: genre.bisac for genre in self.taxonomy.genres}
@@ -130,7 +131,9 @@ class _Snapshot:
     def rows(self, with_history: bool) -> Iterator[tuple[Row[Any], list[dict[str, Any]]]]:
         last = 0
         while rows := self.db.execute(
-            BOOKS_WITH_FINAL_LABELS.where(schema.book.c.id > last).order_by(schema.book.c.id).limit(_CHUNK)
+            BOOKS_WITH_FINAL_LABELS.where(books_of(self.project), schema.book.c.id > last)
+            .order_by(schema.book.c.id)
+            .limit(_CHUNK)
         ).all():
             histories = read_histories(self.db, self.taxonomy, [row.id for row in rows]) if with_history else {}
             yield from ((row, histories.get(row.id, [])) for row in rows)
@@ -142,7 +145,7 @@ class _Snapshot:
             yield record
 
     def _record(self, row: Row[Any], cover: str = "") -> dict[str, Any]:
-        return book_record(book_from_row(self.store, row, self.taxonomy), cover) | {
+        return book_record(book_from_row(self.project.store, row, self.taxonomy), cover) | {
             "bisac": [self._bisac[genre].get(row.category, "") for genre in genre_ids(row.genres)],
             "label_source": row.label_source if row.genres else "",
             "confidence": row.confidence if row.genres else None,
@@ -151,7 +154,7 @@ class _Snapshot:
     def books(self, covers: Path | None) -> Iterator[dict[str, Any]]:
         for row, history in self.counted(self.rows(True)):
             cover = ""
-            if covers and row.cover and os.access(cover_path(self.store, row.cover), os.R_OK):
+            if covers and row.cover and os.access(cover_path(self.project.store, row.cover), os.R_OK):
                 self.cover_files.add((row.cover, covers / row.cover))
                 cover = f"{covers.name}/{row.cover}"
             elif covers and row.cover:

@@ -12,7 +12,16 @@ from sqlalchemy import Connection, select
 from annotation.accounts.people import find_or_add, name_key
 from annotation.labelling import answers
 from annotation.labelling.review import Ruling, record_ruling
-from annotation.projects.labels import StoredLabels, genre_names, validate_labels
+from annotation.projects.changes import mark_changed
+from annotation.projects.labels import (
+    NO_LABELS,
+    StoredLabels,
+    genre_names,
+    labels_id,
+    validate_labels,
+    with_labels,
+)
+from annotation.projects.project import Project
 from annotation.scheme import AnnotationScheme
 from annotation.store.schema import answer, imported, person, ruling
 from imagine.books import text
@@ -48,6 +57,7 @@ class HistoryEntry(BaseModel):
     annotator: str
     category: str = ""
     genres: list[str] = []
+    subgenres: list[str] = []
     controls: list[list[str]] = []  # in place of the two above: the choices of each of Label Studio's controls
     note: str = ""
     created: datetime | None = None
@@ -78,14 +88,20 @@ def _labels_among(controls: list[list[str]], taxonomy: Taxonomy) -> list[str]:
     return [choice for choices in with_labels or controls for choice in choices]
 
 
-def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: AnnotationScheme) -> bool:
+def write_entry(
+    db: Connection, project: Project, import_id: int, book_id: int, entry: HistoryEntry, scheme: AnnotationScheme
+) -> bool:
     """Whether it was new."""
     if entry.controls:
         entry = entry.model_copy(update={"genres": _labels_among(entry.controls, scheme.taxonomy)})
+    if entry.subgenres:
+        entry = entry.model_copy(update={"genres": entry.genres + entry.subgenres})
     created = entry.created.replace(tzinfo=entry.created.tzinfo or UTC).timestamp() if entry.created else time.time()
     if entry.kind == "imported":
         return add_imported(
             db,
+            project,
+            import_id,
             book_id,
             validate_labels(scheme.taxonomy, entry.category, entry.genres, any_number=True),
             entry.annotator,
@@ -98,17 +114,18 @@ def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: Annot
             if is_new := not db.scalar(
                 select(ruling.c.id).where(ruling.c.book_id == book_id, ruling.c.created >= created - 1e-5).limit(1)
             ):
-                record_ruling(db, find_or_add(db, entry.annotator, "reviewer"), verdict, created)
+                record_ruling(db, project, find_or_add(db, entry.annotator), verdict, created, import_id)
             return is_new
-        columns = answers.AnswerFields(**entry.model_dump()).columns(scheme)
+        columns = answers.AnswerFields(**entry.model_dump()).columns(db, project, scheme)
     except ValidationError as error:
         raise InputError(first_problem(error.errors())) from error
     person_id = find_or_add(db, entry.annotator)
+    labels = validate_labels(scheme.taxonomy, entry.category, entry.genres) if entry.kind == "label" else NO_LABELS
     key = storable(entry.key)[:64] or digest(
-        str(book_id), name_key(entry.annotator), str(entry.created), columns["genres"], columns["category"]
+        str(book_id), name_key(entry.annotator), str(entry.created), labels.genres, labels.category
     )
-    before = answers.assignment_of(db, person_id, book_id)
-    if answers.is_saved(db, person_id, key):
+    before = answers.assignment_of(db, project, person_id, book_id)
+    if answers.is_saved(db, person_id, book_id, key):
         return False
     if (
         before
@@ -118,37 +135,43 @@ def write_entry(db: Connection, book_id: int, entry: HistoryEntry, scheme: Annot
         raise InputError("The store has a later answer by this person.")
     facts = {
         "key": key,
+        "import_id": import_id,
         "created": created,
         "suggestion_shown": entry.suggestion_shown,
         "blind": entry.blind,
         "gold_check": before.gold_check if before else entry.gold,
     }
-    answers.append(db, person_id, book_id, columns | facts, before)
+    answers.append(db, project, person_id, book_id, columns | facts, before)
     return True
 
 
-def add_imported(db: Connection, book_id: int, labels: StoredLabels, source: str, created: float) -> bool:
+def add_imported(
+    db: Connection, project: Project, import_id: int, book_id: int, labels: StoredLabels, source: str, created: float
+) -> bool:
     """Whether the labels were new to the book."""
-    if labels in map(
-        tuple, db.execute(select(imported.c.category, imported.c.genres).where(imported.c.book_id == book_id))
-    ):
+    known = db.execute(with_labels(imported).where(imported.c.book_id == book_id))
+    if labels in [(row.category, row.genres) for row in known]:
         return False
-    db.execute(imported.insert().values(book_id=book_id, source=storable(source), created=created, **labels._asdict()))
+    row = {"book_id": book_id, "source": storable(source), "created": created, "import_id": import_id}
+    db.execute(imported.insert().values(labels_id=labels_id(db, project, labels), **row))
+    mark_changed(db, project, [book_id])
     return True
 
 
 def read_histories(db: Connection, taxonomy: Taxonomy, book_ids: Sequence[int]) -> dict[int, list[dict[str, Any]]]:
-    """For books with consecutive ids."""
     histories = defaultdict(list)
     queries = {
-        "imported": (imported, select(imported, imported.c.source.label("annotator"))),
-        "": (answer, select(answer, person.c.name.label("annotator"), answer.c.gold_check.label("gold")).join(person)),
-        "ruling": (ruling, select(ruling, person.c.name.label("annotator")).join(person)),
+        "imported": (imported, with_labels(imported).add_columns(imported.c.source.label("annotator"))),
+        "": (
+            answer,
+            with_labels(answer)
+            .add_columns(person.c.name.label("annotator"), answer.c.gold_check.label("gold"))
+            .join_from(answer, person),
+        ),
+        "ruling": (ruling, with_labels(ruling).add_columns(person.c.name.label("annotator")).join_from(ruling, person)),
     }
     for kind, (table, query) in queries.items():
-        for row in db.execute(
-            query.where(table.c.book_id.between(book_ids[0], book_ids[-1])).order_by(table.c.id)
-        ).mappings():
+        for row in db.execute(query.where(table.c.book_id.in_(book_ids)).order_by(table.c.id)).mappings():
             fields = {
                 "kind": kind,
                 "seconds": 0.0,

@@ -10,15 +10,17 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from annotation.books.catalogue import search_words
+from annotation.books.catalogue import books_of
 from annotation.books.covers import save_cover
+from annotation.books.search import GENERATED_ID_PREFIX, index_words
 from annotation.exchange.history import HistoryEntry, add_imported, parse_history, write_entry
-from annotation.labelling.ordering import first_rank
-from annotation.projects.labels import StoredLabels, validate_labels
+from annotation.labelling.ordering import first_rank, is_held_out
+from annotation.projects.changes import mark_changed
+from annotation.projects.labels import StoredLabels, labels_id, validate_labels
+from annotation.projects.project import Project
 from annotation.projects.settings import read_settings
 from annotation.scheme import current_scheme
-from annotation.store import Store
-from annotation.store.schema import book, imported, word
+from annotation.store.schema import book, book_import, imported, word
 from imagine.books.book import NOTHING_TO_READ, storable
 from imagine.books.rows import Row, cell_text, clean_isbn
 from imagine.books.samples import SAMPLE_SOURCE, sample_books
@@ -28,8 +30,6 @@ from imagine.features.cache import digest
 
 _BATCH = 100  # rows in one transaction, so that annotators' saves do not wait long
 _DERIVED = {"consensus", "ruling"}  # labels that an export worked out from the answers that it also carries
-_NOT_STORED = ("language", "audience", "known_category", "subgenres")
-_GENERATED_ID_PREFIX = "imagine-"
 
 
 @dataclass
@@ -43,15 +43,12 @@ class Report:
     warnings: list[tuple[int, str]] = field(default_factory=list)
     attached: int = 0  # images without a table that became the covers of books in the store
     unattached: list[str] = field(default_factory=list)  # the other such images, by name
-    not_stored: set[str] = field(default_factory=set)  # fields of the file that the store has no place for
 
     def problems(self) -> list[str]:
         found = [(row, f"rejected. {reason}") for row, reason in self.rejected] + self.warnings
         lines = [f"Row {row}: {problem}" for row, problem in sorted(found)]
         if self.attached and self.unattached:
             lines.append(f"These covers match no book, and were added as new books: {listed(self.unattached, 10)}.")
-        if self.not_stored:
-            lines.append(f"The store does not keep these fields: {listed(sorted(self.not_stored))}.")
         return lines
 
     def __str__(self) -> str:
@@ -83,16 +80,19 @@ class _Incoming:
     is_new: bool = False
 
 
-def import_books(store: Store, rows: Iterable[Row], source: str, first_in_queue: bool = False) -> Report:
+def import_books(project: Project, rows: Iterable[Row], source: str, first_in_queue: bool = False) -> Report:
     """Each batch is saved as it is read. After an interruption, importing the file again adds the rest."""
     report = Report()
-    usable = _usable_rows(store, rows, report)
+    with project.store.write() as db:
+        started = book_import.insert().values(project_id=project.id, file=storable(source), created=time.time())
+        import_id = db.execute(started.returning(book_import.c.id)).scalar_one()
+    usable = _usable_rows(project, rows, report)
     while batch := list(islice(usable, _BATCH)):
-        with store.write() as db:
-            if not (batch := _attach_covers(db, batch, report)):
+        with project.store.write() as db:
+            if not (batch := _attach_covers(db, project, batch, report)):
                 continue
-            _match_or_insert(db, batch, source, first_in_queue)
-            _save_labels(db, batch, source, report)
+            _match_or_insert(db, project, import_id, batch, source, first_in_queue)
+            _save_labels(db, project, import_id, batch, source, report)
         report.added += sum(incoming.is_new for incoming in batch)
         report.unattached += [new.row.book.id for new in batch if new.is_new and "image_name" in new.row.extras]
         report.last_book = batch[-1].book_id
@@ -100,30 +100,26 @@ def import_books(store: Store, rows: Iterable[Row], source: str, first_in_queue:
     return report
 
 
-def import_samples(store: Store) -> Report:
+def import_samples(project: Project) -> Report:
     """The sample books, without their labels."""
     return import_books(
-        store,
+        project,
         (Row(n, replace(entry, category="", genres=())) for n, entry in enumerate(sample_books(), 1)),
         SAMPLE_SOURCE,
     )
 
 
-def has_samples(store: Store) -> bool:
-    with store.read() as db:
-        return (
-            db.scalar(
-                select(book.c.id).join(word).where(word.c.word == "sample", book.c.source == SAMPLE_SOURCE).limit(1)
-            )
-            is not None
-        )
+def has_samples(project: Project) -> bool:
+    with project.store.read() as db:
+        samples = select(book_import.c.id).filter_by(project_id=project.id, file=SAMPLE_SOURCE, undone=None)
+        return db.execute(samples).first() is not None
 
 
-def _usable_rows(store: Store, rows: Iterable[Row], report: Report) -> Iterator[_Incoming]:
+def _usable_rows(project: Project, rows: Iterable[Row], report: Report) -> Iterator[_Incoming]:
     for row in rows:
         entry, cover, warning = row.book, "", row.warning
         try:
-            cover = save_cover(store, entry.cover) if entry.cover else ""
+            cover = save_cover(project.store, entry.cover) if entry.cover else ""
         except InputError as error:
             warning = str(error)
         if row.error or not (cover or entry.text or entry.authors or entry.publisher):
@@ -131,20 +127,19 @@ def _usable_rows(store: Store, rows: Iterable[Row], report: Report) -> Iterator[
             continue
         if warning:
             report.warnings.append((row.number, warning))
-        report.not_stored.update(name for name in _NOT_STORED if getattr(entry, name))
         texts = (entry.title, *entry.authors, entry.publisher, entry.isbn)
-        words = search_words(" ".join((*texts, "" if row.numbered else entry.id)))[:200]
+        words = index_words("" if row.numbered else entry.id, entry.title, entry.authors, entry.publisher, entry.isbn)
         yield _Incoming(row, cover, digest(*texts, entry.blurb, "" if entry.text else cover), words)
 
 
-def _attach_covers(db: Connection, batch: list[_Incoming], report: Report) -> list[_Incoming]:
+def _attach_covers(db: Connection, project: Project, batch: list[_Incoming], report: Report) -> list[_Incoming]:
     """An image that came without a table is the cover of the book whose id or ISBN it is named as. Returns the rest."""
     stems = [str(incoming.row.extras.get("image_name", "")) for incoming in batch]
     if not any(stems):
         return batch
     isbns = [clean_isbn(stem) if re.fullmatch(r"[\dXx-]{10,17}", stem) else "" for stem in stems]
     named = book.c.record_id.in_([storable(stem) for stem in stems]) | book.c.isbn.in_(set(isbns) - {""})
-    books = db.execute(select(book.c.id, book.c.record_id, book.c.isbn).where(named)).all()
+    books = db.execute(select(book.c.id, book.c.record_id, book.c.isbn).where(named, books_of(project))).all()
     rest = []
     for incoming, stem, isbn in zip(batch, stems, isbns, strict=True):
         by_isbn = [found.id for found in books if isbn and found.isbn == isbn]
@@ -166,19 +161,21 @@ def _attach_covers(db: Connection, batch: list[_Incoming], report: Report) -> li
     return rest
 
 
-def _match_or_insert(db: Connection, batch: list[_Incoming], source: str, first_in_queue: bool) -> None:
+def _match_or_insert(
+    db: Connection, project: Project, import_id: int, batch: list[_Incoming], source: str, first_in_queue: bool
+) -> None:
     """A row is a book of the store when every text field is equal, and neither their covers nor their own ids differ."""
     same_content: dict[str, list[dict[str, Any]]] = defaultdict(list)
     same_text = select(book.c.id, book.c.content, book.c.record_id, book.c.cover).where(
-        book.c.content.in_([incoming.content for incoming in batch])
+        book.c.project_id == project.id, book.c.content.in_([incoming.content for incoming in batch])
     )
     for found in db.execute(same_text.order_by(book.c.id)):
         same_content[found.content].append(found._asdict())
-    last, settings = db.scalar(select(func.max(book.c.id))) or 0, read_settings(db)
+    last, settings = db.scalar(select(func.max(book.c.id))) or 0, read_settings(db, project)
     new: list[dict[str, Any]] = []
     for incoming in batch:
         entry, cover = incoming.row.book, incoming.cover
-        record_id = _GENERATED_ID_PREFIX + digest(incoming.content, cover)[:12] if incoming.row.numbered else entry.id
+        record_id = GENERATED_ID_PREFIX + digest(incoming.content, cover)[:12] if incoming.row.numbered else entry.id
         alike = [
             other
             for other in same_content[incoming.content]
@@ -188,13 +185,19 @@ def _match_or_insert(db: Connection, batch: list[_Incoming], source: str, first_
             (other for other in alike if not (other["cover"] and cover)), None
         )
         if match is None:
-            match = {name: getattr(entry, name) for name in ("title", "authors", "publisher", "isbn", "blurb")}
+            match = {
+                name: getattr(entry, name)
+                for name in ("title", "authors", "publisher", "isbn", "blurb", "language", "audience", "known_category")
+            }
             match |= {
                 "id": last + len(new) + 1,
                 "record_id": record_id,
                 "content": incoming.content,
                 "cover": cover,
-                "source": source,
+                "project_id": project.id,
+                "import_id": import_id,
+                "words": "".join(f" {text}" for text in incoming.words),
+                "held_out": is_held_out(replace(entry, id=record_id)),
                 "created": time.time(),
             }
             match["rank"] = -1.0 if first_in_queue else first_rank(settings)
@@ -208,13 +211,18 @@ def _match_or_insert(db: Connection, batch: list[_Incoming], source: str, first_
     if new:
         db.execute(book.insert(), new)
     if words := [
-        {"word": text, "book_id": incoming.book_id} for incoming in batch if incoming.is_new for text in incoming.words
+        {"project_id": project.id, "word": text, "book_id": incoming.book_id}
+        for incoming in batch
+        if incoming.is_new
+        for text in incoming.words
     ]:
         db.execute(word.insert(), words)
 
 
-def _save_labels(db: Connection, batch: list[_Incoming], source: str, report: Report) -> None:
-    scheme = current_scheme(db)
+def _save_labels(
+    db: Connection, project: Project, import_id: int, batch: list[_Incoming], source: str, report: Report
+) -> None:
+    scheme = current_scheme(db, project)
     first_labels: dict[int, dict[str, Any]] = {}  # of new books, which need no look-up and go in together
     for incoming in batch:
         row, history = incoming.row, list[HistoryEntry]()
@@ -224,7 +232,7 @@ def _save_labels(db: Connection, batch: list[_Incoming], source: str, report: Re
             in_history = history and (own_source in _DERIVED or any(entry.kind == "imported" for entry in history))
             if (row.book.genres or row.book.category) and not in_history:
                 labels: StoredLabels = validate_labels(
-                    scheme.taxonomy, row.book.category, row.book.genres, any_number=True
+                    scheme.taxonomy, row.book.category, row.book.genres, row.book.subgenres, any_number=True
                 )
                 origin = own_source if own_source not in {"", "imported", *_DERIVED} else source
                 if incoming.is_new:
@@ -232,19 +240,21 @@ def _save_labels(db: Connection, batch: list[_Incoming], source: str, report: Re
                         "book_id": incoming.book_id,
                         "source": origin,
                         "created": time.time(),
-                        **labels._asdict(),
+                        "labels_id": labels_id(db, project, labels),
+                        "import_id": import_id,
                     }
                 elif incoming.book_id not in first_labels:
-                    report.labels += add_imported(db, incoming.book_id, labels, origin, time.time())
+                    report.labels += add_imported(db, project, import_id, incoming.book_id, labels, origin, time.time())
         except InputError as error:
             report.warnings.append((row.number, f"The book is kept without its labels. {error}"))
         for entry in history:
             try:
-                if write_entry(db, incoming.book_id, entry, scheme):
+                if write_entry(db, project, import_id, incoming.book_id, entry, scheme):
                     report.labels += entry.kind == "imported"
                     report.answers += entry.kind != "imported"
             except InputError as error:
                 report.warnings.append((row.number, f"An answer by {entry.annotator[:100]} is left out. {error}"))
     if first_labels:
         db.execute(imported.insert(), list(first_labels.values()))
+        mark_changed(db, project, first_labels)
         report.labels += len(first_labels)

@@ -10,13 +10,13 @@ from typing import Any
 from annotation.jobs.runner import MIN_TRAINING_BOOKS
 from annotation.jobs.snapshot import Snapshot, StoredBook
 from annotation.labelling.ordering import HELD_OUT_SHARE
-from annotation.store import Store
+from annotation.projects.project import Project
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
 from imagine.features.cache import FeatureCache
 from imagine.inference.gated_model import GatedModel, load_gated_model
 from imagine.model.bundle import write_bundle
-from imagine.model.registry import add_bundle
+from imagine.model.registry import add_bundle, live_folder
 from imagine.taxonomies.taxonomy import Labels, Taxonomy
 from imagine.training.retraining import retrain_bundle
 
@@ -29,9 +29,9 @@ def retrained(parent: GatedModel, entries: Sequence[StoredBook], taxonomy: Taxon
     return GatedModel(retrain_bundle(parent.bundle, books, flags, taxonomy, full))
 
 
-def retrain(store: Store, full: bool = False) -> dict[str, Any]:
+def retrain(project: Project, full: bool = False) -> dict[str, Any]:
     """Saves the candidate as a version. The result's `better` says whether it should go live."""
-    snapshot, parent = Snapshot.take(store), load_gated_model()
+    snapshot, parent = Snapshot.take(project), load_gated_model(live_folder(project.models_folder))
     learn = [entry for entry in snapshot.entries if not entry.held_out]
     if len(learn) < MIN_TRAINING_BOOKS:
         raise InputError(
@@ -50,7 +50,7 @@ def retrain(store: Store, full: bool = False) -> dict[str, Any]:
         folder = Path(scratch, "bundle")
         write_bundle(bundle, folder)
         snapshot.write(folder)
-        version = add_bundle(folder)
+        version = add_bundle(folder, project.models_folder)
     return {"version": version, "parent": parent.version, "books": len(snapshot.entries), **figures}
 
 

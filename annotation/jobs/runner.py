@@ -1,4 +1,4 @@
-"""Runs one long job at a time, in its own process. The process that starts a job holds a file lock until it ends,
+"""Runs one long job at a time, of whichever project, in its own process. The process that starts a job holds a file lock until it ends,
 so a job that is marked running while the lock is free has lost its parent process."""
 
 import os
@@ -14,7 +14,9 @@ from typing import Any, Literal
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import Connection, Row, func, select
 
-from annotation.errors import StoreError, ThrottledError
+from annotation.books.catalogue import books_of, tallies
+from annotation.errors import NotFoundError, StoreError, ThrottledError
+from annotation.projects.project import Project
 from annotation.projects.settings import get_value, read_settings, set_value
 from annotation.store import Store
 from annotation.store.schema import book, job
@@ -37,98 +39,114 @@ def finish(db: Connection, status: str, result: dict[str, Any], job_id: int | No
     return bool(db.execute(running.values(status=status, result=result)).rowcount)
 
 
-def start(store: Store, kind: Kind) -> int:
-    lock = _lock(store)
+def start(project: Project, kind: Kind) -> int:
+    lock = _lock(project.store)
     try:
         lock.acquire(timeout=1)
     except Timeout as error:
         raise ThrottledError("Another job is running. Wait for it, or cancel it.") from error
     try:
-        with store.write() as db:
+        with project.store.write() as db:
             finish(db, "failed", _DIED)
             job_id = db.execute(
-                job.insert().values(kind=kind, status="running", created=time.time()).returning(job.c.id)
+                job.insert()
+                .values(project_id=project.id, kind=kind, status="running", created=time.time())
+                .returning(job.c.id)
             ).scalar_one()
             if kind == "suggest":
-                set_value(db, "suggested", _suggestion_inputs(db))
+                set_value(db, project, "suggested", _suggestion_inputs(db, project))
             elif kind != "check":
-                set_value(db, "retrained", _labelled(db))
+                set_value(db, project, "retrained", _labelled(db, project))
         location = {
-            "IMAGINE_HOME": str(store.folder),
-            "IMAGINE_DATABASE_URL": store.url.render_as_string(hide_password=False),
+            "IMAGINE_HOME": str(project.store.folder),
+            "IMAGINE_DATABASE_URL": project.store.url.render_as_string(hide_password=False),
         }
-        command = [sys.executable, "-P", "-m", "annotation.jobs.worker", str(job_id)]
+        command = [sys.executable, "-P", "-m", "annotation.jobs.worker", str(project.id), str(job_id)]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, env=os.environ | location)
     except BaseException:
         lock.release()
         raise
-    threading.Thread(target=_supervise, args=(store, job_id, process, lock), daemon=True).start()
+    threading.Thread(target=_supervise, args=(project, job_id, process, lock), daemon=True).start()
     return job_id
 
 
-def _supervise(store: Store, job_id: int, process: subprocess.Popen[bytes], lock: BaseFileLock) -> None:
+def _supervise(project: Project, job_id: int, process: subprocess.Popen[bytes], lock: BaseFileLock) -> None:
     try:
         with process:
             while process.poll() is None:
                 with suppress(StoreError):
-                    if status_of(store, job_id).status != "running":  # cancelled, or only slow to exit
+                    if status_of(project, job_id).status != "running":  # cancelled, or only slow to exit
                         process.kill()
                 time.sleep(0.2)
-        with suppress(StoreError), store.write() as db:
+        with suppress(StoreError), project.store.write() as db:
             finish(db, "failed", _DIED, job_id)
     finally:
         lock.release()
 
 
-def status_of(store: Store, job_id: int) -> Row[Any]:
-    with store.read() as db:
-        return db.execute(select(job).where(job.c.id == job_id)).one()
+def status_of(project: Project, job_id: int) -> Row[Any]:
+    with project.store.read() as db:
+        found = db.execute(select(job).filter_by(project_id=project.id, id=job_id)).first()
+    if not found:
+        raise NotFoundError(f"There is no job {job_id}.")
+    return found
 
 
-def recent(store: Store, most: int = 5) -> Sequence[Row[Any]]:
+def recent(project: Project, most: int = 5) -> Sequence[Row[Any]]:
     """The latest jobs, newest first. One that has lost its parent process is marked failed."""
-    query = select(job).order_by(job.c.id.desc()).limit(most)
-    with store.read() as db:
+    query = select(job).filter_by(project_id=project.id).order_by(job.c.id.desc()).limit(most)
+    with project.store.read() as db:
         jobs = db.execute(query).all()
     if jobs and jobs[0].status == "running":
-        with suppress(Timeout), _lock(store).acquire(blocking=False), store.write() as db:
+        with suppress(Timeout), _lock(project.store).acquire(blocking=False), project.store.write() as db:
             finish(db, "failed", _DIED)
             return db.execute(query).all()
     return jobs
 
 
-def cancel(store: Store, job_id: int | None = None) -> bool:
-    with store.write() as db:
-        return finish(db, "cancelled", {}, job_id)
+def cancel(project: Project, job_id: int | None = None) -> bool:
+    with project.store.write() as db:
+        running = db.scalar(
+            select(job.c.id).filter_by(project_id=project.id, status="running", **({"id": job_id} if job_id else {}))
+        )
+        return bool(running) and finish(db, "cancelled", {}, running)
 
 
-def start_what_is_due(store: Store) -> None:
+def start_what_is_due(project: Project) -> None:
     """Retrain after every N newly labelled books, and keep suggestions current, as the settings ask."""
-    if any(latest.status == "running" for latest in recent(store, 1)):
+    if any(latest.status == "running" for latest in recent(project, 1)):
         return
-    with store.read() as db:
-        settings = read_settings(db)
+    with project.store.read() as db:
+        settings = read_settings(db, project)
         retrain = settings.retrain_every and (
-            _labelled(db) - get_value(db, "retrained", 0) >= settings.retrain_every or _retry_is_due(db, "quick")
+            _labelled(db, project) - get_value(db, project, "retrained", 0) >= settings.retrain_every
+            or _retry_is_due(db, project, "quick")
         )
         suggest = settings.needs_suggestions and (
-            get_value(db, "suggested") != _suggestion_inputs(db) or _retry_is_due(db, "suggest")
+            get_value(db, project, "suggested") != _suggestion_inputs(db, project)
+            or _retry_is_due(db, project, "suggest")
         )
     if retrain or suggest:
         with suppress(ThrottledError):
-            start(store, "quick" if retrain else "suggest")
+            start(project, "quick" if retrain else "suggest")
 
 
-def _retry_is_due(db: Connection, kind: Kind) -> bool:
+def _retry_is_due(db: Connection, project: Project, kind: Kind) -> bool:
     """A failed job is tried again at once, then 1, 3, 7, ... minutes after each start, unless its input was at fault."""
-    jobs = db.execute(select(job).where(job.c.kind == kind).order_by(job.c.id.desc()).limit(10)).all()
+    jobs = db.execute(select(job).filter_by(project_id=project.id, kind=kind).order_by(job.c.id.desc()).limit(10)).all()
     failures = list(takewhile(lambda row: row.status == "failed" and not row.result.get("bad_input"), jobs))
     return bool(failures) and time.time() >= failures[0].created + 60 * (2 ** (len(failures) - 1) - 1)
 
 
-def _labelled(db: Connection) -> int:
-    return db.execute(select(func.count()).where((book.c.answers > 0) | book.c.ruled)).scalar_one()
+def _labelled(db: Connection, project: Project) -> int:
+    counts = tallies(db, project)
+    answered = counts["open"] + counts["settled"]
+    return answered.total() - answered[0] + counts["ruled"].total()
 
 
-def _suggestion_inputs(db: Connection) -> list[Any]:
-    return [live_folder().name, db.scalar(select(func.max(book.c.id))), read_settings(db).queue_order]
+def _suggestion_inputs(db: Connection, project: Project) -> list[Any]:
+    return [
+        live_folder(project.models_folder).name,
+        db.scalar(select(func.max(book.c.id)).where(books_of(project))),
+        read_settings(db, project).queue_order,
+    ]

@@ -1,15 +1,20 @@
 """The model's view of the store's books: suggestions, the queue's order, and doubts about final labels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sqlalchemy import Connection, Table, select
 
+from annotation.books.catalogue import books_of
 from annotation.jobs.candidate import retrained
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling.ordering import model_ranks, set_ranks, usefulness
-from annotation.projects.labels import validate_labels
+from annotation.projects.changes import mark_changed
+from annotation.projects.labels import labels_id, validate_labels
+from annotation.projects.project import Project
 from annotation.projects.settings import read_settings
-from annotation.store import Store, schema
+from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.books.book import work_fraction
 from imagine.features.cache import FeatureCache
@@ -23,29 +28,39 @@ _MIN_TO_RETRAIN = 60  # books
 _SURE_OF_CATEGORY, _SURE_YES, _SURE_NO = 0.95, 0.9, 0.02
 
 
-def suggest(store: Store) -> dict[str, Any]:
-    snapshot, model = Snapshot.take(store, labelled_only=False), load_gated_model()
+def _store(db: Connection, project: Project, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Each row's `labels` become its `labels_id`."""
+    for row in rows:
+        row.update(project_id=project.id, labels_id=labels_id(db, project, row.pop("labels")))
+    upsert(db, table, rows, replace=False)
+
+
+def suggest(project: Project) -> dict[str, Any]:
+    snapshot, model = Snapshot.take(project, labelled_only=False), load_gated_model(live_folder(project.models_folder))
     output = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
     worth, rows = usefulness(output), []
     for row, (entry, category) in enumerate(zip(snapshot.entries, output.category, strict=True)):
         if genres := output.genres(row, output.route[row])[: snapshot.taxonomy.max_genres]:
             labels = validate_labels(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
             rows.append(
-                {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), **labels._asdict()}
+                {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), "labels": labels}
             )
-    store.in_batches(rows, lambda db, batch: upsert(db, schema.suggestion, batch, replace=False))
-    with store.read() as db:
-        by_model = read_settings(db).queue_order == "model"
+    project.store.in_batches(rows, lambda db, batch: _store(db, project, schema.suggestion, batch))
+    with project.store.read() as db:
+        by_model = read_settings(db, project).queue_order == "model"
     if by_model:
         ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries], np.random.default_rng()).tolist()
-        set_ranks(store, [(entry.book_id, rank) for entry, rank in zip(snapshot.entries, ranks, strict=True)])
+        set_ranks(project, [(entry.book_id, rank) for entry, rank in zip(snapshot.entries, ranks, strict=True)])
     return {"verdict": f"{len(rows):,} books have suggestions from {model.version}."}
 
 
-def check_labels(store: Store) -> dict[str, Any]:
+def check_labels(project: Project) -> dict[str, Any]:
     """Each book is judged by a model that was retrained on the other books, and never saw this one's labels."""
-    snapshot, root = Snapshot.take(store), load_gated_model(first_ancestor(live_folder()))
-    taxonomy, doubts = snapshot.taxonomy, []
+    snapshot, root = (
+        Snapshot.take(project),
+        load_gated_model(first_ancestor(live_folder(project.models_folder), project.models_folder)),
+    )
+    taxonomy, doubts = snapshot.taxonomy, list[dict[str, Any]]()
     fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]
     for index in set(fold):
         judged = [entry for entry, own in zip(snapshot.entries, fold, strict=True) if own == index]
@@ -56,11 +71,15 @@ def check_labels(store: Store) -> dict[str, Any]:
         )
         output = model.score(books, FeatureCache()).in_taxonomy(taxonomy)
         for row, strength, reason in contradictions(output, Labels.of(books, taxonomy)):
-            labels = validate_labels(taxonomy, books[row].category, books[row].genres, any_number=True)
-            doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, **labels._asdict()})
-    with store.write() as db:
-        db.execute(schema.doubt.delete())
-        upsert(db, schema.doubt, doubts)
+            labels = validate_labels(
+                taxonomy, books[row].category, books[row].genres, books[row].subgenres, any_number=True
+            )
+            doubts.append({"book_id": judged[row].book_id, "strength": strength, "reason": reason, "labels": labels})
+    with project.store.write() as db:
+        db.execute(schema.doubt.delete().filter_by(project_id=project.id))
+        open_to_doubt = set(db.scalars(select(schema.book.c.id).where(books_of(project), ~schema.book.c.ruled)))
+        _store(db, project, schema.doubt, [row for row in doubts if row["book_id"] in open_to_doubt])
+        mark_changed(db, project, (row["book_id"] for row in doubts))  # drops a doubt whose labels changed meanwhile
     return {"verdict": f"The model confidently contradicts the final labels of {len(doubts):,} of {len(fold):,} books."}
 
 

@@ -1,19 +1,20 @@
-"""The store's books with their final labels, frozen at one moment."""
+"""A project's books with their final labels, frozen at one moment."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row
+from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row, books_of
 from annotation.consensus import final
-from annotation.labelling.ordering import is_held_out
+from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
-from annotation.store import Store, schema
+from annotation.store import schema
 from imagine.books.book import Book
 from imagine.books.writers import write_table
 from imagine.taxonomies.taxonomy import Taxonomy
 
 SNAPSHOT = "labels.jsonl"
+_LABELLED_BY_PEOPLE = (schema.label_set.c.genres != "", schema.final.c.source != "model")
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,17 @@ class Snapshot:
     entries: Sequence[StoredBook]
 
     @classmethod
-    def take(cls, store: Store, labelled_only: bool = True) -> "Snapshot":
-        final.refresh(store)
-        with store.read() as db:
-            taxonomy, entries = current_taxonomy(db), []
+    def take(cls, project: Project, labelled_only: bool = True) -> "Snapshot":
+        final.refresh(project)
+        with project.store.read() as db:
+            taxonomy, entries = current_taxonomy(db, project), []
             for row in db.execute(
-                BOOKS_WITH_FINAL_LABELS.where(*([schema.final.c.genres != ""] if labelled_only else [])).order_by(
-                    schema.book.c.id
-                )
+                BOOKS_WITH_FINAL_LABELS.where(
+                    books_of(project), *(_LABELLED_BY_PEOPLE if labelled_only else ())
+                ).order_by(schema.book.c.id)
             ):
-                book = book_from_row(store, row, taxonomy)
-                entries.append(StoredBook(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), is_held_out(book)))
+                book = book_from_row(project.store, row, taxonomy)
+                entries.append(StoredBook(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), row.held_out))
         return cls(taxonomy, entries)
 
     @property

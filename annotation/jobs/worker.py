@@ -10,6 +10,7 @@ from typing import Any
 
 from annotation.errors import StoreError
 from annotation.jobs.runner import finish, recent, status_of
+from annotation.projects.project import Project
 from annotation.store import Store
 from annotation.store.schema import job
 from imagine.errors import ImagineError, InputError
@@ -19,53 +20,53 @@ from imagine.progress import listening
 _REPORT_SECONDS = 0.5
 
 
-def _exit_when_orphaned(store: Store, job_id: int) -> None:
+def _exit_when_orphaned(project: Project, job_id: int) -> None:
     """Polls, because on Windows a thread that waits on standard input deadlocks the import of numpy."""
     while True:
         with suppress(StoreError, OSError):
-            if [(row.id, row.status) for row in recent(store, 1)] != [(job_id, "running")]:
+            if [(row.id, row.status) for row in recent(project, 1)] != [(job_id, "running")]:
                 os._exit(1)
         time.sleep(_REPORT_SECONDS)
 
 
-def _work(store: Store, kind: str) -> dict[str, Any]:
+def _work(project: Project, kind: str) -> dict[str, Any]:
     from annotation.jobs import candidate, scoring
 
     if kind in {"quick", "full"}:
-        return candidate.retrain(store, full=kind == "full")
-    return scoring.suggest(store) if kind == "suggest" else scoring.check_labels(store)
+        return candidate.retrain(project, full=kind == "full")
+    return scoring.suggest(project) if kind == "suggest" else scoring.check_labels(project)
 
 
-def run(store: Store, job_id: int) -> None:
+def run(project: Project, job_id: int) -> None:
     reported = 0.0
 
     def report(stage: str, done: int, total: int) -> None:
         nonlocal reported
         if time.monotonic() - reported > _REPORT_SECONDS:
             reported = time.monotonic()
-            with store.write() as db:
+            with project.store.write() as db:
                 db.execute(job.update().where(job.c.id == job_id).values(stage=stage, share=done / total))
 
-    live = live_folder()
+    live = live_folder(project.models_folder)
     try:
         with listening(report):
-            result = _work(store, status_of(store, job_id).kind)
-        unchanged = live_folder() == live  # an admin may have chosen another version meanwhile
+            result = _work(project, status_of(project, job_id).kind)
+        unchanged = live_folder(project.models_folder) == live  # an admin may have chosen another version meanwhile
         result["live"] = bool(result.get("better")) and unchanged
-        with store.write() as db:
+        with project.store.write() as db:
             if finish(db, "done", result, job_id) and result["live"]:
-                make_live(result["version"])
+                make_live(result["version"], project.models_folder)
     except Exception as error:
         if not (expected := isinstance(error, ImagineError | OSError)):
             traceback.print_exc()
         cause = str(error) if expected else f"{type(error).__name__}: {error}".splitlines()[0]
-        with store.write() as db:
+        with project.store.write() as db:
             finish(db, "failed", {"error": cause, "bad_input": isinstance(error, InputError)}, job_id)
 
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
-    arguments = (Store(), int(sys.argv[1]))
+    arguments = (Project(Store(), int(sys.argv[1])), int(sys.argv[2]))
     threading.Thread(target=_exit_when_orphaned, args=arguments, daemon=True).start()
     run(*arguments)

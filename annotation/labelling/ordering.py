@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import bindparam, select
 
+from annotation.projects.project import Project
 from annotation.projects.settings import WorkSettings
-from annotation.store import Store
 from annotation.store.schema import book
 from imagine.books.book import Book, work_fraction
 from imagine.inference.batch_output import BatchOutput
@@ -16,7 +16,7 @@ HELD_OUT_SHARE = 0.2
 
 
 def is_held_out(entry: Book) -> bool:
-    """A held-out work is never trained on: versions are compared on it."""
+    """A held-out work is never trained on: versions are compared on it. A stored book keeps its first value."""
     return work_fraction(entry, "held-out") < HELD_OUT_SHARE
 
 
@@ -42,14 +42,14 @@ def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Gene
     return ranks
 
 
-def set_ranks(store: Store, ranks: Sequence[tuple[int, float]]) -> None:
+def set_ranks(project: Project, ranks: Sequence[tuple[int, float]]) -> None:
     update = book.update().where(book.c.id == bindparam("book"), book.c.rank >= 0).values(rank=bindparam("place"))
-    store.in_batches(
+    project.store.in_batches(
         ranks, lambda db, batch: db.execute(update, [{"book": key, "place": place} for key, place in batch])
     )
 
 
-def reorder(store: Store, settings: WorkSettings) -> None:
-    with store.read() as db:
-        book_ids = db.scalars(select(book.c.id)).all()
-    set_ranks(store, [(book_id, first_rank(settings)) for book_id in book_ids])
+def reorder(project: Project, settings: WorkSettings) -> None:
+    with project.store.read() as db:
+        book_ids = db.scalars(select(book.c.id).filter_by(project_id=project.id)).all()
+    set_ranks(project, [(book_id, first_rank(settings)) for book_id in book_ids])

@@ -1,1 +1,1 @@
-"""A labelling project's settings, and its labels in their stored form."""
+"""Projects, their settings, and labels in their stored form."""

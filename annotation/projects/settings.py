@@ -1,4 +1,4 @@
-"""The settings of the labelling work, and the key-value table that holds them."""
+"""A project's settings, and the key-value table that holds them."""
 
 from typing import Any, Literal
 
@@ -6,12 +6,14 @@ from pydantic import Field, ValidationError
 from sqlalchemy import Connection, bindparam, select
 
 from annotation.errors import ConflictError
+from annotation.projects.changes import mark_all_changed
+from annotation.projects.project import Project
 from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.config import FrozenModel
 from imagine.errors import InputError, first_problem
 
-_VALUE = select(schema.setting.c.value).where(schema.setting.c.key == bindparam("key"))
+_VALUE = select(schema.setting.c.value).filter_by(project_id=bindparam("project"), key=bindparam("key"))
 
 
 class WorkSettings(FrozenModel):
@@ -27,22 +29,24 @@ class WorkSettings(FrozenModel):
         return self.suggestion_share > 0 or self.queue_order == "model"
 
 
-def get_value(db: Connection, key: str, default: Any = None) -> Any:
-    value = db.scalar(_VALUE, {"key": key})
+def get_value(db: Connection, project: Project, key: str, default: Any = None) -> Any:
+    value = db.scalar(_VALUE, {"project": project.id, "key": key})
     return default if value is None else value
 
 
-def set_value(db: Connection, key: str, value: Any) -> None:
-    upsert(db, schema.setting, [{"key": key, "value": value}])
+def set_value(db: Connection, project: Project, key: str, value: Any) -> None:
+    upsert(db, schema.setting, [{"project_id": project.id, "key": key, "value": value}])
 
 
-def read_settings(db: Connection) -> WorkSettings:
-    return WorkSettings.model_validate(get_value(db, "work", {}))
+def read_settings(db: Connection, project: Project) -> WorkSettings:
+    return WorkSettings.model_validate(get_value(db, project, "work", {}))
 
 
-def change_settings(db: Connection, seen: dict[str, Any] | None = None, **changes: Any) -> WorkSettings:
+def change_settings(
+    db: Connection, project: Project, seen: dict[str, Any] | None = None, **changes: Any
+) -> WorkSettings:
     """Refuses to change a setting that no longer has the value in `seen`."""
-    current = read_settings(db).model_dump()
+    current = read_settings(db, project).model_dump()
     for name, value in changes.items():
         if seen and current[name] not in (seen.get(name), value):
             raise ConflictError(
@@ -53,5 +57,7 @@ def change_settings(db: Connection, seen: dict[str, Any] | None = None, **change
         settings = WorkSettings.model_validate(current | changes)
     except ValidationError as error:
         raise InputError(f"The setting is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
-    set_value(db, "work", settings.model_dump())
+    set_value(db, project, "work", settings.model_dump())
+    if settings.answers_per_book != current["answers_per_book"]:
+        mark_all_changed(db, project)  # the order of the disputed books depends on it
     return settings

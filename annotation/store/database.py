@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import Connection, Insert, Table, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -118,6 +118,28 @@ def alembic_config() -> Config:
     config = Config()
     config.set_main_option("script_location", "annotation.store:migrations")
     return config
+
+
+def bulk_insert(db: Connection, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Many rows, straight through the driver: a JSON value must be text already, and no column has a default."""
+    into = "{} ({})".format(table, ", ".join(f'"{name}"' for name in columns))
+    driver: Any = db.connection.driver_connection
+    try:
+        if db.dialect.name == "sqlite":
+            driver.executemany(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", rows)
+            return
+        with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except db.dialect.loaded_dbapi.Error as error:
+        raise DBAPIError.instance(into, None, error, db.dialect.loaded_dbapi.Error) from error
+
+
+def continue_sequence(db: Connection, table: str) -> None:
+    """After rows were inserted with their ids, PostgreSQL must be told which id comes next."""
+    if db.dialect.name == "postgresql":
+        following = f"(SELECT coalesce(max(id), 0) + 1 FROM {table})"
+        db.execute(text(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), {following}, false)"))
 
 
 def upsert(db: Connection, table: Table, rows: Sequence[dict[str, Any]], replace: bool = True) -> None:

@@ -1,4 +1,7 @@
-"""The available model versions, and which one is live. Every process that shares IMAGINE_HOME sees the same."""
+"""The available model versions, and which one is live. Every process that shares IMAGINE_HOME sees the same.
+
+`models` is the folder that holds the versions, by default the one whose live model serves visitors.
+"""
 
 import shutil
 from contextlib import suppress
@@ -14,48 +17,48 @@ from imagine.model.manifest import MANIFEST, Manifest, read_manifest
 POINTERS = _LIVE, _PREVIOUS = "live", "previous"
 
 
-def models_folder() -> Path:
-    return home() / "models"
+def models_folder(models: Path | None = None) -> Path:
+    return models or home() / "models"
 
 
-def versions() -> dict[str, tuple[Path, Manifest]]:
+def versions(models: Path | None = None) -> dict[str, tuple[Path, Manifest]]:
     """The shipped model, then the retrained ones, oldest first. A damaged one is left out."""
     found = []
-    for folder in (SHIPPED, *(path.parent for path in models_folder().glob(f"[!.]*/{MANIFEST}"))):
+    for folder in (SHIPPED, *(path.parent for path in models_folder(models).glob(f"[!.]*/{MANIFEST}"))):
         with suppress(ModelError):
             found.append((folder, read_manifest(folder)))
     found.sort(key=lambda entry: (entry[0] != SHIPPED, entry[1].created))
     return {manifest.version: (folder, manifest) for folder, manifest in found}
 
 
-def _read_pointer(pointer: str) -> Path | None:
+def _read_pointer(pointer: str, models: Path | None) -> Path | None:
     try:
-        name = (models_folder() / pointer).read_text(encoding="utf-8").strip()
+        name = (models_folder(models) / pointer).read_text(encoding="utf-8").strip()
     except FileNotFoundError:
         return None
-    return models_folder() / name if name else SHIPPED
+    return models_folder(models) / name if name else SHIPPED
 
 
-def live_folder() -> Path:
-    return _read_pointer(_LIVE) or SHIPPED
+def live_folder(models: Path | None = None) -> Path:
+    return _read_pointer(_LIVE, models) or SHIPPED
 
 
-def previous_folder() -> Path | None:
+def previous_folder(models: Path | None = None) -> Path | None:
     """The model that was live before the live one."""
-    return _read_pointer(_PREVIOUS)
+    return _read_pointer(_PREVIOUS, models)
 
 
-def version_folder(version: str) -> Path:
-    known = versions()
+def version_folder(version: str, models: Path | None = None) -> Path:
+    known = versions(models)
     if version not in known:
         raise ModelError(f"There is no model {version!r}. The versions are: {', '.join(known)}.")
     return known[version][0]
 
 
-def find_bundle(source: str | PathLike[str] | None) -> Path:
+def find_bundle(source: str | PathLike[str] | None, models: Path | None = None) -> Path:
     if source is None:
-        return live_folder()
-    return Path(source) if Path(source).exists() else version_folder(str(source))
+        return live_folder(models)
+    return Path(source) if Path(source).exists() else version_folder(str(source), models)
 
 
 def verified(folder: Path) -> Manifest:
@@ -78,32 +81,32 @@ def gated(manifest: Manifest) -> Manifest:
     return manifest
 
 
-def make_live(version: str) -> None:
-    folder, live = version_folder(version), live_folder()
+def make_live(version: str, models: Path | None = None) -> None:
+    folder, live = version_folder(version, models), live_folder(models)
     verified(folder)
     if folder != live:
         for pointer, target in ((_PREVIOUS, live), (_LIVE, folder)):
-            with atomically(models_folder() / pointer) as scratch:
+            with atomically(models_folder(models) / pointer) as scratch:
                 scratch.write_text("" if target == SHIPPED else target.name, encoding="utf-8")
 
 
-def parent_of(manifest: Manifest) -> tuple[Path, Manifest]:
+def parent_of(manifest: Manifest, models: Path | None = None) -> tuple[Path, Manifest]:
     """The shipped model stands in for a parent that is gone, such as the one that an earlier release shipped."""
-    return versions().get(manifest.parent or "") or (SHIPPED, read_manifest(SHIPPED))
+    return versions(models).get(manifest.parent or "") or (SHIPPED, read_manifest(SHIPPED))
 
 
-def first_ancestor(folder: Path) -> Path:
+def first_ancestor(folder: Path, models: Path | None = None) -> Path:
     """The model that a line of retrained ones started from."""
     manifest = read_manifest(folder)
     while manifest.parent:
-        folder, manifest = parent_of(manifest)
+        folder, manifest = parent_of(manifest, models)
     return folder
 
 
-def add_bundle(folder: Path) -> str:
+def add_bundle(folder: Path, models: Path | None = None) -> str:
     """Copy a bundle in among the versions. The same weights are the same version, and are kept once."""
     version = gated(verified(folder)).version
-    if version not in versions():
-        with atomically(models_folder() / version) as scratch:
+    if version not in versions(models):
+        with atomically(models_folder(models) / version) as scratch:
             shutil.copytree(folder, scratch)
     return version

@@ -1,14 +1,15 @@
 """Who is asking, and whether they may."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.accounts.sessions import signed_in
+from annotation.projects.directory import enter
+from annotation.projects.project import Project
 from imagine_app.budgets import Client
 from imagine_app.services import Services
 
@@ -27,8 +28,10 @@ PAGES = {
 }
 
 
-def person_of(services: Services, cookies: Mapping[str, str]) -> Person | None:
-    return signed_in(services.store, cookies.get(COOKIE))
+def identify(services: Services, request: Any) -> tuple[Project, Person | None]:
+    """The project that `?project=NAME` asks for, and the person with their role in it. `request` may be Gradio's."""
+    person = signed_in(services.store, dict(request.cookies).get(COOKIE))
+    return enter(services.store, person, dict(request.query_params).get("project"))
 
 
 async def services_of(request: Request) -> Services:
@@ -39,7 +42,7 @@ Shared = Annotated[Services, Depends(services_of)]
 
 
 async def client_of(request: Request, services: Shared) -> Client:
-    person = await run_in_threadpool(person_of, services, request.cookies) if COOKIE in request.cookies else None
+    person = (await run_in_threadpool(identify, services, request))[1] if COOKIE in request.cookies else None
     return Client.of(person, request.client.host if request.client else "")
 
 
@@ -53,9 +56,12 @@ class Needs:
     may: Permission
 
     def __call__(self, request: Request, services: Shared) -> Person | None:
-        person = None if self.may is Permission.VISIT else person_of(services, request.cookies)
-        self.may.check(person)
-        return person
+        if self.may is Permission.VISIT:
+            return None
+        if not hasattr(request.state, "project"):  # once for all of a route's dependencies
+            request.state.project, request.state.person = identify(services, request)
+        self.may.check(request.state.person)
+        return request.state.person
 
 
 PUBLIC = [Depends(Needs(Permission.VISIT))]
@@ -63,3 +69,10 @@ Member = Annotated[Person, Depends(Needs(Permission.ENTER))]
 Labeller = Annotated[Person, Depends(Needs(Permission.LABEL))]
 Reader = Annotated[Person, Depends(Needs(Permission.READ))]
 Reviewer = Annotated[Person, Depends(Needs(Permission.RULE))]
+
+
+async def project_of(request: Request, _: Member) -> Project:
+    return request.state.project
+
+
+InProject = Annotated[Project, Depends(project_of)]  # only for its members; a route names the role that it needs too

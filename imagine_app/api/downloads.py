@@ -17,7 +17,7 @@ from annotation.labelling import exposure
 from annotation.labelling.answers import Id
 from imagine.books.images import encode_image, open_cover
 from imagine.model.registry import versions
-from imagine_app.api.access import Member, Reader, Shared
+from imagine_app.api.access import InProject, Member, Reader
 
 router = APIRouter(prefix="/api")
 
@@ -38,26 +38,26 @@ def _download(name: str, write: Callable[[Path], object]) -> FileResponse:
 
 
 @router.get("/covers/{book}")
-def cover(services: Shared, person: Member, book: Id, side: Annotated[int, Query(ge=32, le=2000)] = 700) -> Response:
-    image = encode_image(open_cover(cover_for(services.store, person, book), side))
+def cover(project: InProject, person: Member, book: Id, side: Annotated[int, Query(ge=32, le=2000)] = 700) -> Response:
+    image = encode_image(open_cover(cover_for(project, person, book), side))
     return Response(image, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600", "Vary": "Cookie"})
 
 
 @router.get("/export")
 def download_export(
-    services: Shared,
+    project: InProject,
     person: Reader,
     what: What = "books",
     suffix: Annotated[str, Query(pattern=r"^\.[a-z]{1,10}$")] = ".zip",
 ) -> FileResponse:
-    response = _download(f"{what}{suffix}", lambda path: export(services.store, what, path, covers=False))
-    exposure.record_all(services.store, person)
+    response = _download(f"{what}{suffix}", lambda path: export(project, what, path, covers=False))
+    exposure.record_all(project, person)
     return response
 
 
 @router.get("/models/{version}")
-def download_model(_: Reader, version: str) -> FileResponse:
-    if version not in (known := versions()):
+def download_model(project: InProject, _: Reader, version: str) -> FileResponse:
+    if version not in (known := versions(project.models_folder)):
         raise NotFoundError("There is no such model version.")
     return _download(
         f"{version}.zip", lambda path: shutil.make_archive(str(path.with_suffix("")), "zip", known[version][0])

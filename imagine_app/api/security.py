@@ -18,7 +18,7 @@ from annotation.accounts.permissions import Permission
 from annotation.errors import ForbiddenError, NotSignedInError
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.errors import ImagineError, InputError
-from imagine_app.api.access import PAGES, client_of, person_of
+from imagine_app.api.access import PAGES, client_of, identify
 from imagine_app.api.errors import error_response, status_of
 from imagine_app.budgets import Budget
 from imagine_app.services import Services
@@ -151,7 +151,7 @@ class SecurityMiddleware:
         if page not in PAGES or PAGES[page][1] is Permission.VISIT:
             return None
         try:
-            PAGES[page][1].check(await run_in_threadpool(person_of, self.services, request.cookies))
+            PAGES[page][1].check((await run_in_threadpool(identify, self.services, request))[1])
         except NotSignedInError:
             return RedirectResponse(f"sign-in?next={page}", 303)
         except ImagineError as error:

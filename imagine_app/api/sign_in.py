@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from annotation.accounts import people, sessions
 from annotation.accounts.tokens import SESSION_DAYS
 from annotation.errors import NotFoundError
+from annotation.projects.directory import enter
 from imagine.errors import ImagineError, InputError
 from imagine_app.api.access import COOKIE, PAGES, PUBLIC, Shared
 from imagine_app.api.errors import status_of
@@ -28,9 +29,9 @@ def _page(error: Exception | None = None, **values: Any) -> HTMLResponse:
 
 
 def _start_session(services: Services, request: Request, secret: str, page: str = "") -> Response:
-    person = sessions.signed_in(services.store, secret)
+    _, person = enter(services.store, sessions.signed_in(services.store, secret))
     wanted = page and page in PAGES and PAGES[page][1].allows(person)
-    response = RedirectResponse(page if wanted else _HOME_PAGE[person.role] if person else "./", 303)
+    response = RedirectResponse(page if wanted else _HOME_PAGE[person.role] if person and person.role else "./", 303)
     secure = request.url.scheme == "https" or services.public_url.startswith("https:")
     response.set_cookie(COOKIE, secret, max_age=SESSION_DAYS * 86400, httponly=True, samesite="lax", secure=secure)
     return response

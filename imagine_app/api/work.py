@@ -11,7 +11,7 @@ from annotation.consensus import final
 from annotation.errors import NotSignedInError
 from annotation.labelling import review, screen
 from annotation.labelling.answers import Id
-from imagine_app.api.access import Labeller, Member, Reader, Reviewer, Shared
+from imagine_app.api.access import InProject, Labeller, Member, Reader, Reviewer
 
 router = APIRouter(prefix="/api")
 
@@ -34,33 +34,33 @@ class RulingRequest(review.Ruling):
 
 
 @router.get("/scheme")
-def scheme(services: Shared, person: Member) -> dict[str, Any]:
-    return screen.setup(services.store, person) | {"may_rule": Permission.RULE.allows(person)}
+def scheme(project: InProject, person: Member) -> dict[str, Any]:
+    return screen.setup(project, person) | {"may_rule": Permission.RULE.allows(person)}
 
 
 @router.post("/work")
-def work(services: Shared, person: Labeller, body: Sync) -> JSONResponse:
+def work(project: InProject, person: Labeller, body: Sync) -> JSONResponse:
     """Save answers, and get the next books."""
     if body.person not in {None, person.id}:
         raise NotSignedInError("Someone else has signed in on this browser. Sign in again to send your answers.")
-    return JSONResponse(screen.sync(services.store, person.id, body.answers, body.have))
+    return JSONResponse(screen.sync(project, person.id, body.answers, body.have))
 
 
 @router.get("/my-labels")
 def my_labels(
-    services: Shared, person: Labeller, search: str = "", page: Annotated[int, Query(ge=0, le=10**6)] = 0
+    project: InProject, person: Labeller, search: str = "", page: Annotated[int, Query(ge=0, le=10**6)] = 0
 ) -> dict[str, Any]:
-    return screen.my_labels(services.store, person.id, search, page)
+    return screen.my_labels(project, person.id, search, page)
 
 
 @router.post("/review/next")
-def next_case(services: Shared, person: Reader, body: CaseRequest) -> dict[str, Any]:
+def next_case(project: InProject, person: Reader, body: CaseRequest) -> dict[str, Any]:
     if body.refresh:
-        final.refresh_for_viewing(services.store)
-    return review.next_case(services.store, person, body.queue, body.passed, body.book)
+        final.refresh_for_viewing(project)
+    return review.next_case(project, person, body.queue, body.passed, body.book)
 
 
 @router.post("/review/ruling")
-def rule(services: Shared, person: Reviewer, body: RulingRequest) -> dict[str, Any]:
-    review.rule(services.store, person, body, body.seen)
+def rule(project: InProject, person: Reviewer, body: RulingRequest) -> dict[str, Any]:
+    review.rule(project, person, body, body.seen)
     return {"book": body.book}

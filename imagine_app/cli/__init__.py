@@ -2,7 +2,7 @@
 
 import click
 
-from imagine_app.cli import admin, books, enrich, labels, models, predict, recipes, serve, train
+from imagine_app.cli import admin, books, enrich, labels, models, predict, projects, recipes, serve, train
 
 
 @click.group(
@@ -14,6 +14,7 @@ from imagine_app.cli import admin, books, enrich, labels, models, predict, recip
         train.evaluate,
         recipes.recipes,
         recipes.compare,
+        projects.projects,
         books.books,
         labels.agreement,
         labels.consensus,

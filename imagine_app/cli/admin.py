@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from annotation.accounts.permissions import ROLES
-from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, note, print_table, store
+from imagine_app.cli.common import INPUT, OUTPUT, Command, Group, note, print_table, project, project_option, store
 from imagine_app.links import DEFAULT_URL, join_link
 
 
@@ -22,6 +22,7 @@ url_option = click.option(
 
 
 @click.group(cls=Group, invoke_without_command=True)
+@project_option
 @click.pass_context
 def users(context: click.Context) -> None:
     """List, invite and deactivate people."""
@@ -30,13 +31,14 @@ def users(context: click.Context) -> None:
 
 
 @users.command("list")
+@project_option
 def list_() -> None:
-    """Everyone, with their role."""
+    """The project's members, with their roles."""
     from annotation.accounts.people import account_status, list_people
 
     print_table(
         ("name", "role", "status"),
-        ((person.name, person.role, account_status(person)) for person in list_people(store())),
+        ((person.name, person.role, account_status(person)) for person in list_people(project())),
     )
 
 
@@ -44,11 +46,13 @@ def list_() -> None:
 @click.argument("name")
 @click.option("--role", type=click.Choice(ROLES), default="annotator", show_default=True)
 @url_option
+@project_option
 def invite(name: str, role: str, url: str) -> None:
-    """Print a one-time link with which NAME chooses a password."""
+    """Add NAME to the project. For a new account, print a one-time link with which they choose a password."""
     from annotation.accounts import people
 
-    click.echo(join_link(url, people.invite(store(), name, role)))
+    token = people.invite(project(), name, role)
+    click.echo(join_link(url, token) if token else f"{name} has an account already, and is now a member.")
 
 
 @users.command()
@@ -64,11 +68,12 @@ def reset(name: str, url: str) -> None:
 @users.command()
 @click.argument("name")
 @click.argument("role", type=click.Choice(ROLES))
+@project_option
 def role(name: str, role: str) -> None:
-    """Give NAME another role."""
+    """Give NAME a role in the project."""
     from annotation.accounts import people
 
-    people.set_role(store(), name, role)
+    people.set_role(project(), name, role)
 
 
 @users.command()

@@ -5,7 +5,17 @@ from typing import Any
 
 import click
 
-from imagine_app.cli.common import INPUT, OUTPUT, Group, column_option, covers_option, note, print_table, store
+from imagine_app.cli.common import (
+    INPUT,
+    OUTPUT,
+    Group,
+    column_option,
+    covers_option,
+    note,
+    print_table,
+    project,
+    project_option,
+)
 
 
 @click.group(cls=Group)
@@ -18,6 +28,7 @@ def books() -> None:
 @covers_option
 @column_option
 @click.option("--preview", is_flag=True, help="Show the column mapping and the first books, and import nothing.")
+@project_option
 def import_(file: Path, covers: Path | None, columns: dict[str, str], preview: bool) -> None:
     """Import a table, an ONIX, MARC, EPUB or Label Studio file, a Calibre library, or a folder or zip of covers or EPUBs."""
     from imagine.books.book_file import BookFile
@@ -40,7 +51,7 @@ def import_(file: Path, covers: Path | None, columns: dict[str, str], preview: b
     from annotation.exchange.importing import import_books
 
     source.preview()  # a file that cannot be read makes no store
-    report = import_books(store(), source, file.name)
+    report = import_books(project(), source, file.name)
     note(*source.notes(), *report.problems())
     click.echo(str(report))
     if not report.added + report.known + report.attached:
@@ -48,11 +59,12 @@ def import_(file: Path, covers: Path | None, columns: dict[str, str], preview: b
 
 
 @books.command()
+@project_option
 def samples() -> None:
     """Add 24 sample books, to try labelling on."""
     from annotation.exchange.importing import import_samples
 
-    click.echo(str(import_samples(store())))
+    click.echo(str(import_samples(project())))
 
 
 @books.command()
@@ -63,8 +75,9 @@ def samples() -> None:
     help="Ends in .jsonl, .csv, .tsv or .parquet; for books also .zip, .json (Label Studio) or .mrc.",
 )
 @click.option("--what", type=click.Choice(["books", "answers", "labels"]), default="books", show_default=True)
+@project_option
 def export(out: Path, what: Any) -> None:
     """Export the books with all that is known of them, the raw answers, or the final labels."""
     from annotation.exchange import exporting
 
-    click.echo(f"Wrote {exporting.export(store(), what, out, report=note):,} rows to {out}.")
+    click.echo(f"Wrote {exporting.export(project(), what, out, report=note):,} rows to {out}.")

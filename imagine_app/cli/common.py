@@ -14,6 +14,7 @@ import click
 from imagine.errors import ImagineError
 
 if TYPE_CHECKING:
+    from annotation.projects.project import Project
     from annotation.store import Store
 
 INPUT = click.Path(exists=True, path_type=Path)
@@ -81,11 +82,37 @@ class Group(click.Group):
 
 
 def store() -> "Store":
-    from annotation.scheme import open_store
+    from annotation.projects.directory import open_store
 
     opened = open_store()
     click.get_current_context().call_on_close(opened.close)
     return opened
+
+
+def _keep_project_name(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        context.meta["project"] = name
+
+
+project_option = click.option(
+    "--project", metavar="NAME", expose_value=False, callback=_keep_project_name, help="By default the first project."
+)
+
+
+def project_name() -> str | None:
+    return click.get_current_context().meta.get("project")
+
+
+def project() -> "Project":
+    """The one that the command's `project_option` names."""
+    from annotation.projects.directory import find_project
+
+    return find_project(store(), project_name())
+
+
+def models_folder() -> Path | None:
+    """That of the project, for the model registry. Without `--project`, the store is not opened."""
+    return None if project_name() is None else project().models_folder
 
 
 def refuse_overwriting(out: Path | None, *inputs: Path | None) -> None:

@@ -13,8 +13,9 @@ from imagine_app.cli.common import (
     note,
     print_json,
     print_table,
+    project,
+    project_option,
     refuse_overwriting,
-    store,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def _read(path: Path, blind_only: bool = False) -> "Votes":
 @votes_option
 @click.option("--distance", type=click.Choice(["hierarchy", "masi"]), default="hierarchy", show_default=True)
 @json_option
+@project_option
 def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
     """Krippendorff's alpha: overall, for level 1, and for each genre."""
     if votes:
@@ -44,7 +46,7 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
     else:
         from annotation.agreement.study import Study
 
-        report = Study(store(), distance).report
+        report = Study(project(), distance).report
     if as_json:
         return print_json(report)
 
@@ -77,6 +79,7 @@ def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
 @click.command(cls=Command)
 @votes_option
 @click.option("--out", type=OUTPUT, required=True, help="A .csv, .tsv, .jsonl or .parquet file.")
+@project_option
 def consensus(votes: Path | None, out: Path) -> None:
     """Final labels, weighing each annotator by their measured reliability."""
     from imagine.books.writers import write_table
@@ -90,6 +93,6 @@ def consensus(votes: Path | None, out: Path) -> None:
     else:
         from annotation.exchange.exporting import final_rows
 
-        rows, columns = final_rows(store()), columns | {"category": str, "confidence": float}
+        rows, columns = final_rows(project()), columns | {"category": str, "confidence": float}
     write_table(out, columns, rows, for_excel=False)
     click.echo(f"Wrote {len(rows):,} items to {out}.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from imagine.model.branches import BRANCHES
-from imagine_app.cli.common import model_option, note
+from imagine_app.cli.common import model_option, models_folder, note, project_option
 
 if TYPE_CHECKING:
     from imagine.books.book import Book
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _OPTIONS = (
     model_option,
+    project_option,
     click.option("--branch", type=click.Choice(BRANCHES), help="Override the gate."),
     click.option(
         "--min-score",
@@ -43,7 +44,7 @@ class Predictor:
     def folder(self) -> Path:
         from imagine.model.registry import find_bundle
 
-        return find_bundle(self.model)
+        return find_bundle(self.model, models_folder())
 
     def codes(self) -> "CodeTable":
         from imagine.model.manifest import read_manifest

@@ -10,6 +10,8 @@ from annotation.accounts.permissions import Permission, Person
 from annotation.errors import NotFoundError
 from annotation.exchange.importing import has_samples
 from annotation.jobs.snapshot import Snapshot
+from annotation.projects.directory import list_projects
+from annotation.projects.project import Project
 from imagine import Book
 from imagine.books.book_file import BookFile, labelled_books
 from imagine.books.samples import sample_books
@@ -53,15 +55,15 @@ class Inspections:
 
     def samples_need(self) -> Permission:
         """Once the team labels the sample books, their labels and predictions are not for annotators."""
-        return Permission.READ if has_samples(self.services.store) else Permission.VISIT
+        return Permission.READ if any(map(has_samples, list_projects(self.services.store))) else Permission.VISIT
 
     def of_samples(self, person: Person | None, version: str | None) -> Opened:
         (may := self.samples_need()).check(person)
         return Opened("the sample books (model-labelled)", self._inspect(sample_books(), version), may)
 
-    def of_store(self, person: Person | None, version: str | None, held_out_only: bool) -> Opened:
+    def of_store(self, project: Project, person: Person | None, version: str | None, held_out_only: bool) -> Opened:
         Permission.READ.check(person)
-        snapshot = Snapshot.take(self.services.store)
+        snapshot = Snapshot.take(project)
         entries = [entry for entry in snapshot.entries if entry.held_out or not held_out_only]
         if not entries:
             raise InputError(f"The store has no labelled {'held-out ' * held_out_only}books yet.")

@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 
 from annotation.accounts import people
 from annotation.jobs import runner
+from annotation.projects.directory import open_project
 from annotation.projects.settings import read_settings
-from annotation.scheme import current_scheme, open_store
+from annotation.scheme import current_scheme
 from imagine.model import registry
 from imagine.model.manifest import read_manifest, write_manifest
 from tests.support.browser import click_point, open_page, shown_book
@@ -24,9 +25,9 @@ from tests.support.tiny import table
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
     with Server(home := tmp_path_factory.mktemp("admin")) as server:
-        server.store = open_store(folder=home)
-        add_books(server.store, made_up_books(30))
-        server.secret = add_person(server.store, "Admin", "admin")[1]
+        server.project = open_project(folder=home)
+        add_books(server.project, made_up_books(30))
+        server.secret = add_person(server.project, "Admin", "admin")[1]
         yield server.wait_for_model()
 
 
@@ -52,9 +53,9 @@ def choose(page, label, option):
 
 def test_settings_guidelines_and_the_taxonomy_are_saved(visit, app):
     def stored():
-        with app.store.read() as db:
-            scheme = current_scheme(db)
-            return read_settings(db).answers_per_book, scheme.guidelines, scheme.taxonomy.name
+        with app.project.store.read() as db:
+            scheme = current_scheme(db, app.project)
+            return read_settings(db, app.project).answers_per_book, scheme.guidelines, scheme.taxonomy.name
 
     page = visit("team")
     edits = {
@@ -78,8 +79,12 @@ def test_an_old_team_tab_replaces_nothing_unasked_and_earlier_versions_can_be_re
         page.get_by_role("button", name=f"Save the {tab.lower()}").click()
 
     def stored():
-        with app.store.read() as db:
-            return current_scheme(db).guidelines, read_settings(db).lease_minutes, read_settings(db).retrain_every
+        with app.project.store.read() as db:
+            return (
+                current_scheme(db, app.project).guidelines,
+                read_settings(db, app.project).lease_minutes,
+                read_settings(db, app.project).retrain_every,
+            )
 
     old, new = visit("team"), visit("team")
     for page in (old, new):
@@ -98,8 +103,8 @@ def test_an_old_team_tab_replaces_nothing_unasked_and_earlier_versions_can_be_re
     save(old, "Guidelines", "textbox", "Guidelines", "Older.")
     expect(old.locator("#guidelines-conflict pre")).to_have_text("-Newer.\n+Older.")
     assert stored() == ("Newer.", 45, 9000)
-    with app.store.read() as db:
-        versions = current_scheme(db).guideline_id
+    with app.project.store.read() as db:
+        versions = current_scheme(db, app.project).guideline_id
     old.get_by_role("button", name=f"Replace version {versions}").click()
     expect(old.locator("#guidelines-versions button").first).to_contain_text(f"{versions + 1} ·")
     assert stored()[0] == "Older."
@@ -113,7 +118,7 @@ def test_second_presses_and_a_refused_role_on_the_people_tab(visit, app):
     row = page.locator("#people tr", has_text="Newcomer")
     press_twice(page, page.get_by_role("button", name="Invite"), row.wait_for)
     page.get_by_label("Name", exact=True).press("Enter")
-    assert people.link_owner(app.store, page.locator("#link code").inner_text().partition("=")[2]) == "Newcomer"
+    assert people.link_owner(app.project.store, page.locator("#link code").inner_text().partition("=")[2]) == "Newcomer"
     row.get_by_role("combobox").select_option("reviewer")
     expect(row.locator("option[selected]")).to_have_text("reviewer")
     expect(row.get_by_role("combobox")).to_have_value("reviewer")
@@ -169,10 +174,10 @@ def test_the_inspector_reads_the_store_and_an_upload_and_compares_versions(
 
 
 def test_each_agreement_chart_lists_its_books(visit, app):
-    configure(app.store, answers_per_book=5)
-    first, second = add_people(app.store, 2)
-    label_all(app.store, first, lambda book: answer(book, "food" if book == 9 else "teen" if book > 5 else "arts"))
-    label_all(app.store, second, lambda book: answer(book, "food" if book == 9 else "teen" if book > 3 else "arts"))
+    configure(app.project, answers_per_book=5)
+    first, second = add_people(app.project, 2)
+    label_all(app.project, first, lambda book: answer(book, "food" if book == 9 else "teen" if book > 5 else "arts"))
+    label_all(app.project, second, lambda book: answer(book, "food" if book == 9 else "teen" if book > 3 else "arts"))
     page, differing = visit("agreement"), [book.title for book in made_up_books(30)[3:5]]
     for chart, mark, heading in (
         ("Alpha by genre", ".point", "People differ on"),
@@ -215,4 +220,4 @@ def test_second_presses_an_old_tab_and_rolling_back_on_models(visit, app, monkey
     press_twice(page, cancel, retrain.wait_for)
     page.reload()
     expect(page.locator("#jobs .tag")).to_have_text(["cancelled"])
-    assert [job.status for job in runner.recent(app.store)] == ["cancelled"]
+    assert [job.status for job in runner.recent(app.project)] == ["cancelled"]

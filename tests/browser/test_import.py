@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from annotation.store import schema
 from imagine.books.samples import example_books
 from tests.support.browser import choose_file, held_requests, open_page
@@ -17,10 +17,11 @@ from tests.support.team import add_person, rows
 
 @pytest.fixture(scope="module")
 def app(tmp_path_factory):
-    with embedded_server(store := open_store(folder=tmp_path_factory.mktemp("import"))) as server:
-        server.secret = add_person(store, "Admin", "admin")[1]
+    with embedded_server((project := open_project(folder=tmp_path_factory.mktemp("import"))).store) as server:
+        server.project = project
+        server.secret = add_person(project, "Admin", "admin")[1]
         yield server
-    store.close()
+    project.store.close()
 
 
 @pytest.fixture
@@ -47,7 +48,7 @@ def test_a_double_press_waits_for_the_covers_and_imports_once(page, app):
     stream.value.finished()
     expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
     expect(page.locator(".toast-body")).to_have_count(0)
-    [(cover,)] = rows(app.services.store, select(schema.book.c.cover).where(schema.book.c.title == "With a cover"))
+    [(cover,)] = rows(app.project, select(schema.book.c.cover).where(schema.book.c.title == "With a cover"))
     assert cover and not app.uploaded_files("*")
 
 
@@ -77,7 +78,7 @@ def test_unknown_columns_are_chosen_with_a_preview_and_remembered(page, app):
     choose_file(page, "Table", "second.csv", b"Lager;Werk;Wer\nA2;Persuasion;Jane Austen\n")
     page.locator("#import").click()
     expect(page.locator("#import-result")).to_contain_text("Werk → title, Wer → authors")
-    assert rows(app.services.store, select(schema.book.c.id).where(schema.book.c.title == "Persuasion"))
+    assert rows(app.project, select(schema.book.c.id).where(schema.book.c.title == "Persuasion"))
 
     choose_file(page, "Table", "list.txt", b"Sanditon\nLady Susan\n")
     expect(page.locator('select[name="title"]')).to_have_value("auto")

@@ -2,7 +2,6 @@ import shutil
 import subprocess
 
 from playwright.sync_api import expect
-from sqlalchemy import select
 
 from annotation import scheme
 from annotation.store import schema
@@ -11,14 +10,14 @@ from imagine.books.samples import sample_books
 from tests.support.browser import open_page, shown_book, type_labels
 from tests.support.screens import saved
 from tests.support.server import Server, free_port, wait_for
-from tests.support.team import PASSWORD, add_books, add_person, configure, rows
+from tests.support.team import PASSWORD, add_books, add_person, configure, labelled_rows
 
 HOSTILE = "<img src=x onerror=document.title='run'>${document.title='run'}{{7*7}}`"
 
 
-def test_three_people_label_through_a_reload_a_dropped_connection_and_a_restart(browser, sqlite_store, home):
-    add_books(sqlite_store, sample_books()[:8])
-    people, expected = [add_person(sqlite_store, f"simulated {n}") for n in range(3)], []
+def test_three_people_label_through_a_reload_a_dropped_connection_and_a_restart(browser, sqlite_project, home):
+    add_books(sqlite_project, sample_books()[:8])
+    people, expected = [add_person(sqlite_project, f"simulated {n}") for n in range(3)], []
 
     def label(index, count):
         for _ in range(count):
@@ -60,20 +59,19 @@ def test_three_people_label_through_a_reload_a_dropped_connection_and_a_restart(
             saved(pages[index])
             expect(pages[index].get_by_text("Nothing is left for you")).to_be_visible()
             assert pages[index].faults == []
-    answers = schema.answer.c
-    assert sorted(rows(sqlite_store, select(answers.person_id, answers.book_id, answers.genres))) == sorted(expected)
+    assert sorted(labelled_rows(sqlite_project, schema.answer, "person_id", "book_id", "genres")) == sorted(expected)
     assert len(expected) == 24
 
 
-def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite_store, home, tmp_path, needs):
+def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite_project, home, tmp_path, needs):
     needs(nginx := shutil.which("nginx"), "nginx")
     scheme.set_taxonomy(
-        sqlite_store, f'name = "flat"\n[[genres]]\nid = "a"\nname = "A {HOSTILE}"\n[[genres]]\nid = "b"\nname = "B"\n'
+        sqlite_project, f'name = "flat"\n[[genres]]\nid = "a"\nname = "A {HOSTILE}"\n[[genres]]\nid = "b"\nname = "B"\n'
     )
-    add_books(sqlite_store, [Book(title=HOSTILE, authors=[HOSTILE], blurb=HOSTILE, cover=sample_books()[0].cover)])
-    configure(sqlite_store, answers_per_book=2)
-    other, port = add_person(sqlite_store, "Other")[1], free_port()
-    add_person(sqlite_store, HOSTILE, "admin")
+    add_books(sqlite_project, [Book(title=HOSTILE, authors=[HOSTILE], blurb=HOSTILE, cover=sample_books()[0].cover)])
+    configure(sqlite_project, answers_per_book=2)
+    other, port = add_person(sqlite_project, "Other")[1], free_port()
+    add_person(sqlite_project, HOSTILE, "admin")
     url = f"http://127.0.0.1:{port}/genres"
     with Server(home, arguments=("--public-url", url)) as server:
         temporary = "".join(

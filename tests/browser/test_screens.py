@@ -6,16 +6,16 @@ from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import select
 
 from annotation import scheme
 from annotation.accounts import people
+from annotation.projects.directory import open_project
 from annotation.store import schema
 from imagine.books.samples import sample_books
 from tests.support.browser import open_page, shown_book, type_labels
 from tests.support.screens import press_twice, saved
 from tests.support.server import Server, wait_for
-from tests.support.team import PASSWORD, add_books, add_people, add_person, answer, hand_in, label_all, rows
+from tests.support.team import PASSWORD, add_books, add_people, add_person, answer, hand_in, label_all, labelled_rows
 
 PHONE = {"size": (390, 664), "has_touch": True, "is_mobile": True}
 # The screens' clock moves only when a test moves it, so that no result depends on the machine's speed.
@@ -31,11 +31,11 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def store(server):
-    """The running server's store, emptied."""
+def project(server):
+    """The running server's project, emptied."""
     with closing(sqlite3.connect(server.home / "labels.db")) as db:
         server.empty.backup(db)
-    with closing(scheme.open_store(folder=server.home)) as opened:
+    with closing((opened := open_project(folder=server.home)).store):
         yield opened
 
 
@@ -56,19 +56,19 @@ def visit(browser, server):
 
 
 @pytest.fixture
-def ann(store):
+def ann(project):
     """An annotator and her session, in a store of four books."""
-    add_books(store, 4)
-    return add_person(store, "Ann")
+    add_books(project, 4)
+    return add_person(project, "Ann")
 
 
 @pytest.fixture
-def disputes(store):
+def disputes(project):
     """Two people who differ on each of four books."""
-    add_books(store, 4)
-    team = add_people(store, 2)
+    add_books(project, 4)
+    team = add_people(project, 2)
     for person, genre in zip(team, ("arts", "food"), strict=True):
-        label_all(store, person, lambda book, genre=genre: answer(book, "teen", genre))
+        label_all(project, person, lambda book, genre=genre: answer(book, "teen", genre))
     return team
 
 
@@ -97,23 +97,23 @@ def on_book(page, book):
     expect(page.locator(".screen-main")).to_have_attribute("data-book", str(book))
 
 
-def answers(store, *columns):
-    table = schema.answer.c
-    return rows(store, select(*(table[name] for name in columns or ("book_id", "genres"))).order_by(table.id))
+def answers(project, *columns):
+    return labelled_rows(project, schema.answer, *(columns or ("book_id", "genres")))
 
 
-def rulings(store):
-    table = schema.ruling.c
-    return rows(store, select(table.book_id, table.genres, table.gold).order_by(table.id))
+def rulings(project):
+    return labelled_rows(project, schema.ruling, "book_id", "genres", "gold")
 
 
-def add_genre(store):
-    with store.read() as db:
-        source = scheme.current_scheme(db).taxonomy_text
-    scheme.set_taxonomy(store, source.replace("[[genres]]", '[[genres]]\nid = "cosy"\nname = "Cosy"\n\n[[genres]]', 1))
+def add_genre(project):
+    with project.store.read() as db:
+        source = scheme.current_scheme(db, project).taxonomy_text
+    scheme.set_taxonomy(
+        project, source.replace("[[genres]]", '[[genres]]\nid = "cosy"\nname = "Cosy"\n\n[[genres]]', 1)
+    )
 
 
-def test_undo_skip_refer_flags_and_my_labels_by_keyboard(store, ann, visit):
+def test_undo_skip_refer_flags_and_my_labels_by_keyboard(project, ann, visit):
     page = visit("label", ann[1])
     press(page, "?")
     expect(page.get_by_role("heading", name="Keys")).to_be_visible()
@@ -136,7 +136,7 @@ def test_undo_skip_refer_flags_and_my_labels_by_keyboard(store, ann, visit):
     type_labels(page, "n", "tra")
     on_book(page, 4)
     saved(page)
-    assert answers(store, "book_id", "kind", "genres", "bad_text", "note") == [
+    assert answers(project, "book_id", "kind", "genres", "bad_text", "note") == [
         (1, "label", "romance", False, ""),
         (1, "label", "romance|teen", False, ""),
         (2, "skip", "", False, ""),
@@ -145,16 +145,16 @@ def test_undo_skip_refer_flags_and_my_labels_by_keyboard(store, ann, visit):
     ]
 
 
-def test_with_a_single_label_taxonomy_a_second_genre_replaces_the_first(store, ann, visit):
-    scheme.set_taxonomy(store, (files("imagine") / "taxonomies" / "bookcover30.toml").read_text())
+def test_with_a_single_label_taxonomy_a_second_genre_replaces_the_first(project, ann, visit):
+    scheme.set_taxonomy(project, (files("imagine") / "taxonomies" / "bookcover30.toml").read_text())
     page = visit("label", ann[1])
     page.keyboard.type("cale\ncomi\n\n")
     on_book(page, 2)
     saved(page)
-    assert answers(store) == [(1, "comics-graphic-novels")]
+    assert answers(project) == [(1, "comics-graphic-novels")]
 
 
-def test_a_second_press_does_not_answer_the_next_book(store, ann, visit):
+def test_a_second_press_does_not_answer_the_next_book(project, ann, visit):
     page = visit("label", ann[1])
     press(page, "Alt+s", "Alt+s")
     on_book(page, 2)
@@ -163,26 +163,26 @@ def test_a_second_press_does_not_answer_the_next_book(store, ann, visit):
     press_twice(page, button(page, "refer"), lambda: pause(page))
     on_book(page, 4)
     saved(page)
-    assert answers(store, "book_id", "kind") == [(1, "skip"), (2, "skip"), (3, "refer")]
+    assert answers(project, "book_id", "kind") == [(1, "skip"), (2, "skip"), (3, "refer")]
 
 
-def test_a_second_press_does_not_rule_on_the_next_book(store, disputes, visit):
-    page = visit("review", add_person(store, "Rev", "reviewer")[1])
+def test_a_second_press_does_not_rule_on_the_next_book(project, disputes, visit):
+    page = visit("review", add_person(project, "Rev", "reviewer")[1])
     for _ in range(2):
         press(page, "Enter")
         on_book(page, 2)
     press_twice(page, button(page, "save"), lambda: (on_book(page, 3), pause(page)))
     button(page, "skip").click()
     on_book(page, 4)
-    assert [book for book, *_ in rulings(store)] == [1, 2]
+    assert [book for book, *_ in rulings(project)] == [1, 2]
 
 
-def test_an_unsent_answer_does_not_replace_a_newer_one_unasked(store, ann, visit):
+def test_an_unsent_answer_does_not_replace_a_newer_one_unasked(project, ann, visit):
     page = visit("label", ann[1])
     page.context.set_offline(True)
     for _ in range(2):
         type_labels(page, "f", "ro")
-    hand_in(store, ann[0], answer(1, "humor"), answer(2, "humor"))
+    hand_in(project, ann[0], answer(1, "humor"), answer(2, "humor"))
     page.context.set_offline(False)
     message(page).to_contain_text("“Book 1” was not saved")
     expect(page.locator('[data-part="sync"]')).to_have_text("2 not saved")
@@ -191,22 +191,22 @@ def test_an_unsent_answer_does_not_replace_a_newer_one_unasked(store, ann, visit
     page.reload()
     message(page).to_contain_text("Stored now: Humor")
     chosen(page).to_have_text("Romance")
-    before = answers(store)
+    before = answers(project)
     press(page, "Escape")
     on_book(page, 2)
     press(page, "Enter")
     saved(page)
     assert before == [(1, "humor"), (2, "humor"), (3, "")]
-    assert answers(store) == [*before, (2, "romance")]
+    assert answers(project) == [*before, (2, "romance")]
 
 
-def test_undo_reopens_the_latest_answer_which_cancel_keeps_and_skip_withdraws_after_asking(store, ann, visit):
+def test_undo_reopens_the_latest_answer_which_cancel_keeps_and_skip_withdraws_after_asking(project, ann, visit):
     page = visit("label", ann[1])
     for _ in range(2):
         type_labels(page, "f", "ro")
     saved(page)
-    add_genre(store)
-    hand_in(store, ann[0], answer(1, "cosy"))
+    add_genre(project)
+    hand_in(project, ann[0], answer(1, "cosy"))
     press(page, "Alt+m")
     page.locator(".mine-list button", has_text="Book 1").click()
     page.keyboard.type("tee\n\n")
@@ -220,14 +220,14 @@ def test_undo_reopens_the_latest_answer_which_cancel_keeps_and_skip_withdraws_af
     page.get_by_role("button", name="Keep my answer").click()
     on_book(page, 1)
     saved(page)
-    assert answers(store)[-1] == (1, "cosy|teen")
+    assert answers(project)[-1] == (1, "cosy|teen")
     press(page, "Alt+s")
     button(page, "withdraw").click()
     saved(page)
-    assert answers(store, "book_id", "kind")[-1] == (1, "skip")
+    assert answers(project, "book_id", "kind")[-1] == (1, "skip")
 
 
-def test_a_draft_outlasts_undo_and_a_reload(store, ann, visit):
+def test_a_draft_outlasts_undo_and_a_reload(project, ann, visit):
     page = visit("label", ann[1])
     type_labels(page, "f", "ro")
     page.keyboard.type("ntra\n")
@@ -238,29 +238,29 @@ def test_a_draft_outlasts_undo_and_a_reload(store, ann, visit):
     chosen(page).to_have_text("Travel")
     press(page, "Enter")
     saved(page)
-    assert answers(store, "book_id", "genres", "note") == [(1, "romance", ""), (2, "travel", "hm")]
+    assert answers(project, "book_id", "genres", "note") == [(1, "romance", ""), (2, "travel", "hm")]
 
 
-def test_a_deactivated_annotator_is_stopped_and_loses_nothing(store, ann, visit):
+def test_a_deactivated_annotator_is_stopped_and_loses_nothing(project, ann, visit):
     page = visit("label", ann[1])
     saved(page)
-    people.set_active(store, "Ann", False)
+    people.set_active(project.store, "Ann", False)
     type_labels(page, "f", "ro")
     expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
     press(page, "Control+z")
     expect(page.locator(".screen-main")).to_be_hidden()
-    people.set_active(store, "Ann", True)
+    people.set_active(project.store, "Ann", True)
     page.locator(".empty").get_by_role("link", name="Sign in").click()
     page.get_by_label("Name").fill("Ann")
     page.get_by_label("Password").fill(PASSWORD)
     press(page, "Enter")
     on_book(page, 2)
     saved(page)
-    assert answers(store) == [(1, "romance")]
+    assert answers(project) == [(1, "romance")]
 
 
-def test_the_second_of_two_reviewers_sees_the_first_ones_ruling(store, disputes, visit):
-    first, second = (visit("review", add_person(store, name, "reviewer")[1]) for name in ("First", "Second"))
+def test_the_second_of_two_reviewers_sees_the_first_ones_ruling(project, disputes, visit):
+    first, second = (visit("review", add_person(project, name, "reviewer")[1]) for name in ("First", "Second"))
     press(first, "Alt+1", "Alt+o", "Enter")
     on_book(first, 2)
     press(second, "Alt+2", "Alt+n", *"mine", "Enter", "Enter")
@@ -268,30 +268,30 @@ def test_the_second_of_two_reviewers_sees_the_first_ones_ruling(store, disputes,
     press(second, "Enter")
     expect(second.locator(".vote.final")).to_contain_text("Ruling by First")
     expect(second.get_by_label("Note")).to_have_value("mine")
-    assert rulings(store) == [(1, "arts|teen", True)]
+    assert rulings(project) == [(1, "arts|teen", True)]
     pause(second)
     press(second, "Enter")
     on_book(second, 2)
-    assert rulings(store)[1:] == [(1, "food|teen", True)]
+    assert rulings(project)[1:] == [(1, "food|teen", True)]
 
 
-def test_an_open_review_page_follows_new_answers_and_a_new_genre(store, disputes, visit):
-    page = visit("review", add_person(store, "Rev", "reviewer")[1])
-    add_genre(store)
+def test_an_open_review_page_follows_new_answers_and_a_new_genre(project, disputes, visit):
+    page = visit("review", add_person(project, "Rev", "reviewer")[1])
+    add_genre(project)
     for person in disputes:
-        hand_in(store, person, answer(1, "cosy"))
+        hand_in(project, person, answer(1, "cosy"))
     press(page, "Enter")
     message(page).to_contain_text("answers on this book changed")
     chosen(page).to_have_text("Cosy")
     pause(page)
     press(page, "Enter")
     on_book(page, 2)
-    assert rulings(store) == [(1, "cosy", False)]
+    assert rulings(project) == [(1, "cosy", False)]
 
 
-def test_on_a_phone_warnings_and_the_next_book_are_in_view_and_no_keyboard_rises(store, visit):
-    add_books(store, sample_books()[:2])
-    page = visit("label", add_person(store, "Ann")[1], **PHONE)
+def test_on_a_phone_warnings_and_the_next_book_are_in_view_and_no_keyboard_rises(project, visit):
+    add_books(project, sample_books()[:2])
+    page = visit("label", add_person(project, "Ann")[1], **PHONE)
     button(page, "save").tap()
     message(page).to_contain_text("Choose")
     message(page).to_be_in_viewport(ratio=1)
@@ -308,8 +308,8 @@ def test_on_a_phone_warnings_and_the_next_book_are_in_view_and_no_keyboard_rises
         expect(page.locator("dialog[open]")).to_have_count(0)
 
 
-def test_a_second_press_on_a_password_link_still_signs_in(browser, server, store):
-    page, replies = open_page(browser, server.url, f"join?token={people.invite(store, 'Ann', 'annotator')}"), []
+def test_a_second_press_on_a_password_link_still_signs_in(browser, server, project):
+    page, replies = open_page(browser, server.url, f"join?token={people.invite(project, 'Ann', 'annotator')}"), []
     page.get_by_label("Password").fill(PASSWORD)
     page.route("**/join?*", lambda route: replies.append((route, route.fetch(max_redirects=0))))
     page.get_by_role("button", name="Start").hover()

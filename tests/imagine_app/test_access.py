@@ -123,11 +123,11 @@ def test_cross_site_writes_are_refused(app, headers):
             client.post(path, json={"book": 1, "category": "fiction", "genres": ["teen"]}, headers=headers).status_code
             == 403
         )
-    assert rows(app.store, select(schema.ruling)) == []
+    assert rows(app.project, select(schema.ruling)) == []
 
 
 def test_signing_in_sets_a_guarded_cookie_and_stays_on_the_site(app):
-    add_person(app.store, "Ann")
+    add_person(app.project, "Ann")
     response = app.client().post("/sign-in?next=//elsewhere", data={"name": "ann", "password": PASSWORD})
     assert response.headers["location"] == "label"
     assert "HttpOnly" in response.headers["set-cookie"] and "SameSite=lax" in response.headers["set-cookie"]

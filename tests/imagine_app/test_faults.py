@@ -10,7 +10,7 @@ import psycopg
 import pytest
 from sqlalchemy import func, select
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from annotation.store import schema
 from imagine.model import registry
 from imagine.model.manifest import read_manifest, write_manifest
@@ -19,9 +19,9 @@ from tests.support.server import Server, wait_for
 from tests.support.team import add_books, add_person, answer, configure, rows
 
 
-def test_an_import_that_is_killed_is_finished_by_the_next(store, database, cli, tmp_path, monkeypatch):
+def test_an_import_that_is_killed_is_finished_by_the_next(project, database, cli, tmp_path, monkeypatch):
     def books():
-        return rows(store, select(func.count()).select_from(schema.book))[0][0]
+        return rows(project, select(func.count()).select_from(schema.book))[0][0]
 
     monkeypatch.setenv("IMAGINE_DATABASE_URL", database)
     (table := tmp_path / "books.csv").write_text("title\n" + "".join(f"Book {n}\n" for n in range(8000)))
@@ -46,9 +46,9 @@ Store()
         subprocess.run([sys.executable, "-c", program], env=os.environ | {"IMAGINE_DATABASE_URL": database}).returncode
         == -9
     )
-    store = open_store(database)
-    assert add_books(store, 1).added == 1
-    store.close()
+    project = open_project(url=database)
+    assert add_books(project, 1).added == 1
+    project.store.close()
 
 
 def test_a_full_disk_is_told_and_spares_the_earlier_file(cli, tmp_path):
@@ -57,9 +57,9 @@ def test_a_full_disk_is_told_and_spares_the_earlier_file(cli, tmp_path):
     out.write_text("earlier")
     program = f"""
 import resource, signal
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from imagine_app.cli import main
-kept_open = open_store()
+kept_open = open_project()
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 main(["books", "export", "--out", "{out}"])
@@ -71,19 +71,19 @@ main(["books", "export", "--out", "{out}"])
     assert out.read_text() == "earlier" and not list(tmp_path.glob(".*"))
 
 
-def test_an_answer_that_meets_a_full_disk_is_not_acknowledged_and_is_saved_later(sqlite_store, home):
-    add_books(sqlite_store, 3)
+def test_an_answer_that_meets_a_full_disk_is_not_acknowledged_and_is_saved_later(sqlite_project, home):
+    add_books(sqlite_project, 3)
     with Server(home) as server:
-        ann = server.client(add_person(sqlite_store, "Ann")[1])
+        ann = server.client(add_person(sqlite_project, "Ann")[1])
         body = {"answers": [answer(ann.post("/api/work", json={}).json()["held"][0], "teen")]}
         limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2000, limits[1]))
         during = ann.post("/api/work", json=body)
         assert during.status_code == 503 and "disk" in during.json()["error"]
-        assert rows(sqlite_store, select(schema.answer.c.id)) == []
+        assert rows(sqlite_project, select(schema.answer.c.id)) == []
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
         assert len(ann.post("/api/work", json=body).json()["saved"]) == 1
-    assert len(rows(sqlite_store, select(schema.answer.c.id))) == 1
+    assert len(rows(sqlite_project, select(schema.answer.c.id))) == 1
 
 
 @pytest.fixture
@@ -94,11 +94,11 @@ def shared_database(needs):
 
 
 def test_two_servers_serve_one_team_through_an_outage_and_a_new_model(shared_database, home, tmp_path):
-    store, name = open_store(shared_database), shared_database.rpartition("/")[2]
-    add_books(store, 9)
-    configure(store, answers_per_book=1)
+    project, name = open_project(url=shared_database), shared_database.rpartition("/")[2]
+    add_books(project, 9)
+    configure(project, answers_per_book=1)
     with Server(home, shared_database) as one, Server(home, shared_database) as other:
-        ann, bo = one.client(add_person(store, "Ann")[1]), other.client(add_person(store, "Bo")[1])
+        ann, bo = one.client(add_person(project, "Ann")[1]), other.client(add_person(project, "Bo")[1])
         first, second = (client.post("/api/work", json={}).json()["held"] for client in (ann, bo))
         assert sorted(first + second) == list(range(1, 10))
 
@@ -117,7 +117,7 @@ def test_two_servers_serve_one_team_through_an_outage_and_a_new_model(shared_dat
         assert [client.post("/api/predict", data={"title": "Emma"}).json()["model"] for client in (ann, bo)] == [
             "next"
         ] * 2
-    store.close()
+    project.store.close()
 
 
 @pytest.mark.parametrize("moment", ["fsync", "replace"])

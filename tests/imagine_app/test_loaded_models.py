@@ -35,11 +35,11 @@ def test_any_failure_is_reported_with_its_cause_until_a_load_succeeds(embedded, 
     assert embedded.health() == 200
 
 
-def test_jobs_start_while_the_model_fails_to_load(sqlite_store, monkeypatch):
+def test_jobs_start_while_the_model_fails_to_load(sqlite_project, monkeypatch):
     checks = []
 
-    def check_twice(store):
-        checks.append(store)
+    def check_twice(project):
+        checks.append(project)
         if len(checks) == 1:
             raise RuntimeError("The first check fails too.")
 
@@ -47,7 +47,7 @@ def test_jobs_start_while_the_model_fails_to_load(sqlite_store, monkeypatch):
     monkeypatch.setattr(runner, "start_what_is_due", check_twice)
     monkeypatch.setattr(services, "_FIRST_PAGE_SECONDS", 0)
     monkeypatch.setattr(services, "_REPEAT_SECONDS", 0.01)
-    with services.Services(sqlite_store).running() as started:
+    with services.Services(sqlite_project.store).running() as started:
         wait_for(lambda: len(checks) > 1 and "ZeroDivisionError" in started.models.problem)
 
 

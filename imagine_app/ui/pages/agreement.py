@@ -9,7 +9,8 @@ from annotation.agreement.distance import Distance
 from annotation.agreement.study import Study
 from annotation.books.catalogue import PAGE, Filter
 from annotation.consensus import final
-from annotation.store import Store
+from annotation.projects.changes import change_count
+from annotation.projects.project import Project
 from imagine_app.ui.charts.agreement import agreement_charts
 from imagine_app.ui.pages.book_lists import book_details, book_list
 from imagine_app.ui.pages.page import Call, Page, panel
@@ -17,16 +18,15 @@ from imagine_app.ui.rendering import render
 
 
 @lru_cache(maxsize=2)
-def _study(store: Store, distance: Distance, *_: Any) -> Study:
-    """The last arguments are only the cache's key: the store's latest ids."""
-    return Study(store, distance)
+def _study(project: Project, distance: Distance, *_: Any) -> Study:
+    """The last arguments are only the cache's key: the project's count of changes."""
+    return Study(project, distance)
 
 
 def _show(call: Call, distance: Distance) -> list[Any]:
-    store = call.services.store
-    with store.read() as db:
-        state = final.latest_ids(db)
-    study = _study(store, distance, *state)
+    with call.services.store.read() as db:
+        state = [change_count(db, call.project)]
+    study = _study(call.project, distance, *state)
     return [
         render("agreement.html:summary", report=study.report, charts=agreement_charts(study)),
         (distance, *state),
@@ -42,8 +42,8 @@ def _books(call: Call, distance: Distance, shown: tuple[Any, ...] | None) -> lis
         return [gr.skip(), gr.skip()]
     query: dict[str, Any] = {key: call.data[key] for key in ("view", "first", "second") if key in call.data}
     page = int(call.data.get("page", 0))
-    heading, ids = _study(call.services.store, *(shown or [distance])).books_behind(**query)
-    final.refresh_for_viewing(call.services.store)
+    heading, ids = _study(call.project, *(shown or [distance])).books_behind(**query)
+    final.refresh_for_viewing(call.project)
     wanted = Filter(ids=ids[page * PAGE : (page + 1) * PAGE])
     return [
         book_list(

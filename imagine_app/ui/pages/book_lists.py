@@ -4,7 +4,7 @@ from typing import Any
 
 from annotation.books import catalogue
 from annotation.labelling import exposure
-from annotation.projects.labels import genre_names
+from annotation.projects.labels import node_names
 from annotation.scheme import current_taxonomy
 from imagine_app.ui.pages.page import Call
 from imagine_app.ui.rendering import render
@@ -20,12 +20,12 @@ def book_list(
 ) -> str:
     """With `wanted.ids`, those are the page, in their order. `query` comes back with a click on the pager."""
     with call.services.store.read() as db:
-        taxonomy = current_taxonomy(db)
-        rows, follows = catalogue.browse(db, wanted, 0 if wanted.ids is not None else page)
+        taxonomy = current_taxonomy(db, call.project)
+        rows, follows = catalogue.browse(db, call.project, wanted, 0 if wanted.ids is not None else page)
     if wanted.ids is not None:
         rows = sorted(rows, key=lambda row: list(wanted.ids or ()).index(row.id))
-    exposure.record(call.services.store, call.person, [row.id for row in rows if row.genres])
-    books = [row._asdict() | {"names": genre_names(taxonomy, row.genres)} for row in rows]
+    exposure.record(call.project, call.person, [row.id for row in rows if row.genres])
+    books = [row._asdict() | {"names": node_names(taxonomy, row.genres)} for row in rows]
     return render(
         "books.html:listing", books=books, page=page, more=more or follows, heading=heading, query=query or {}
     )
@@ -33,7 +33,7 @@ def book_list(
 
 def book_details(call: Call) -> str:
     with call.services.store.read() as db:
-        history = catalogue.book_history(db, int(call.data["book"]))
+        history = catalogue.book_history(db, call.project, int(call.data["book"]))
     if history["answers"] or history["final"]["genres"]:
-        exposure.record(call.services.store, call.person, [history["book"]["id"]])
+        exposure.record(call.project, call.person, [history["book"]["id"]])
     return render("books.html:details", **history)

@@ -26,7 +26,7 @@ _IMPORT_LIMITS = replace(UPLOADED, unpacked_bytes=4 * MAX_ADMIN_UPLOAD_BYTES, li
 
 def _overview(call: Call) -> list[Any]:
     with call.services.store.read() as db:
-        taxonomy, progress = current_taxonomy(db), catalogue.progress(db)
+        taxonomy, progress = current_taxonomy(db, call.project), catalogue.progress(db, call.project)
     return [
         render("books.html:progress", counts=progress),
         gr.Dropdown(choices=[("Any", ""), *((name, name) for name in taxonomy.category_ids if name)]),
@@ -38,7 +38,7 @@ def _overview(call: Call) -> list[Any]:
 def _browse(call: Call, *filters: str | None) -> list[Any]:
     if "book" in call.data:
         return [gr.skip(), book_details(call)]
-    final.refresh_for_viewing(call.services.store)
+    final.refresh_for_viewing(call.project)
     search, status, category, genre = (value or "" for value in filters)
     return [book_list(call, catalogue.Filter(search, status, category, genre), int(call.data.get("page", 0))), ""]
 
@@ -50,14 +50,14 @@ def _import(call: Call, table: str | None, covers: str | None, choices: str | No
     with uploaded_books(call, table, covers, choices, _IMPORT_LIMITS) as books:
         source = books.source
         rows = track(source, "Importing", sum(1 for _ in source))
-        report = import_books(call.services.store, rows, source.path.name)
+        report = import_books(call.project, rows, source.path.name)
     for upload in books.uploads:
         call.services.uploads.remove(upload.id)
     return [render("books.html:report", summary=str(report), notes=source.notes(), problems=report.problems()), "", ""]
 
 
 def _add_samples(call: Call) -> None:
-    import_samples(call.services.store)
+    import_samples(call.project)
 
 
 def build(page: Page) -> None:

@@ -126,8 +126,8 @@ def _look_up(_: Call, isbn: str | None, filled: list[int] | None, *values: Any) 
 def _send(call: Call, value: CoverValue, *fields: str | None) -> None:
     cover = _cover_of(value)
     book = replace(_book(cover, *fields), cover=cover)  # the store keeps the file, not its decoded pixels
-    report = import_books(call.services.store, [Row(1, book, numbered=True)], "demo", first_in_queue=True)
-    exposure.record(call.services.store, call.person, [report.last_book])  # the sender has seen the model's answer
+    report = import_books(call.project, [Row(1, book, numbered=True)], "demo", first_in_queue=True)
+    exposure.record(call.project, call.person, [report.last_book])  # the sender has seen the model's answer
     tell("The book is first in the labelling queue." if report.added else "The store has this book already.")
 
 

@@ -37,7 +37,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
         opened, index = inspections.get(opened_key, call.person), int(call.data["book"])
         inspection, similar = opened.inspection, opened.inspection.similar(index)
         exposure.record(
-            call.services.store, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
+            call.project, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
         )
         book = inspection.books[index]
         answer = answer_of(book, inspection.output[[index]])

@@ -48,7 +48,7 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
     inspection, nodes = opened.inspection, opened.inspection.output.tree.nodes
     rows = inspection.select(wanted).tolist()
     shown = rows[page * PAGE : (page + 1) * PAGE]
-    exposure.record(call.services.store, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
+    exposure.record(call.project, call.person, [opened.book_ids[row] for row in shown if opened.book_ids])
     books = [
         {
             "row": row,
@@ -162,7 +162,7 @@ def _gate(page: Page) -> None:
         elif chosen == "samples":
             opened = inspections.of_samples(call.person, model)
         else:
-            opened = inspections.of_store(call.person, model, chosen == "held-out")
+            opened = inspections.of_store(call.project, call.person, model, chosen == "held-out")
         shown, complete = _overview(inspections, opened, against), opened.inspection.complete_books(_DAMAGE_BOOKS)
         damage = render("inspector.html:offer_curves", books=len(complete)) if complete else ""
         return [result, inspections.keep(call.client, opened), shown, damage, "", book_listing(call, opened, {})]

@@ -17,14 +17,14 @@ from imagine_app.ui.rendering import render
 _IDLE_SECONDS, _BUSY_SECONDS = 10, 1
 
 
-def _version_in(folder: Path | None) -> str:
-    return next((version for version, (own, _) in versions().items() if own == folder), "")
+def _version_in(models: Path, folder: Path | None) -> str:
+    return next((version for version, (own, _) in versions(models).items() if own == folder), "")
 
 
 def _show(call: Call, shown: list[str] | None) -> list[Any]:
     """Parts that have not changed are left alone, so that an opened comparison stays open."""
-    recent = runner.recent(call.services.store)
-    live, previous = _version_in(live_folder()), _version_in(previous_folder())
+    recent, models = runner.recent(call.project), call.project.models_folder
+    live, previous = _version_in(models, live_folder(models)), _version_in(models, previous_folder(models))
     running = bool(recent) and recent[0].status == "running"
     listed = [
         {
@@ -32,7 +32,7 @@ def _show(call: Call, shown: list[str] | None) -> list[Any]:
             "chart": (c := manifest.figures.get("comparison"))
             and side_by_side(c["per_genre"], manifest.parent or "", version, "F1 on the held-out books."),
         }
-        for version, (_, manifest) in reversed(versions().items())
+        for version, (_, manifest) in reversed(versions(models).items())
     ]
     may_manage = call.may(Permission.MANAGE)
     parts = [
@@ -45,17 +45,17 @@ def _show(call: Call, shown: list[str] | None) -> list[Any]:
 
 def _act(call: Call) -> None:
     """Each button names the job or the live version that was on the page."""
-    store = call.services.store
+    models = call.project.models_folder
     if kind := call.data.get("start"):
-        if (kind, "running") not in {(job.kind, job.status) for job in runner.recent(store, 1)}:
-            runner.start(store, kind if kind in {"full", "check"} else "quick")
+        if (kind, "running") not in {(job.kind, job.status) for job in runner.recent(call.project, 1)}:
+            runner.start(call.project, kind if kind in {"full", "check"} else "quick")
     elif job_id := call.data.get("cancel"):
-        runner.cancel(store, int(job_id))
+        runner.cancel(call.project, int(job_id))
     elif version := call.data.get("use"):
-        live = _version_in(live_folder())
+        live = _version_in(models, live_folder(models))
         if live not in {call.data.get("replaces"), version}:
             raise ConflictError(f"{live} went live after this page was shown. Nothing was changed.")
-        make_live(version)
+        make_live(version, models)
         tell(f"{version} is live.")
 
 

@@ -11,10 +11,11 @@ from starlette.concurrency import run_in_threadpool
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.errors import ForbiddenError, NotSignedInError
+from annotation.projects.project import Project
 from imagine.errors import ImagineError
 from imagine.files import read_text
 from imagine.progress import listening
-from imagine_app.api.access import PAGES, person_of
+from imagine_app.api.access import PAGES, identify
 from imagine_app.api.errors import public_message
 from imagine_app.budgets import Client
 from imagine_app.services import Services
@@ -26,6 +27,7 @@ _PANEL_SCRIPT = read_text(STATIC / "panel.js")
 @dataclass(frozen=True)
 class Call:
     services: Services
+    project: Project  # the first one, for someone who is no member
     person: Person | None
     request: gr.Request
     data: dict[str, Any]  # of the button or chart point that was clicked in a panel
@@ -104,9 +106,9 @@ class Page:
 
             self._forget_values_afterwards(request)
             try:
-                person = await run_in_threadpool(person_of, self.services, dict(request.cookies))
+                project, person = await run_in_threadpool(identify, self.services, request)
                 needed.check(person)
-                call = Call(self.services, person, request, event.data)
+                call = Call(self.services, project, person, request, event.data)
                 if work_queue and queue.is_busy(call.client):
                     progress(0, "Waiting for earlier requests")
                 return await queue.run(call.client, run)

@@ -27,8 +27,8 @@ def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
 
     def latest(call: Call) -> tuple[str, int]:
         with call.services.store.read() as db:
-            version = scheme.history(db, table)[0].id
-            return scheme.text_of(db, table, version), version
+            version = scheme.history(db, call.project, table)[0].id
+            return scheme.text_of(db, call.project, table, version), version
 
     def load(call: Call) -> list[Any]:
         text, version = latest(call)
@@ -36,7 +36,7 @@ def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
 
     def save(call: Call, text: str | None, version: int | None) -> list[Any]:
         try:
-            saved = set_text(call.services.store, text or "", int(call.data.get("replaces", version or 0)))
+            saved = set_text(call.project, text or "", int(call.data.get("replaces", version or 0)))
         except ConflictError as error:
             theirs, newest = latest(call)
             lines = list(unified_diff(theirs.splitlines(), (text or "").splitlines(), n=0))[2:]  # after the header
@@ -48,7 +48,7 @@ def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
     def history(call: Call) -> str:
         chosen = int(call.data.get("version", 0))
         with call.services.store.read() as db:
-            listed, text = scheme.history(db, table), scheme.text_of(db, table, chosen)
+            listed, text = scheme.history(db, call.project, table), scheme.text_of(db, call.project, table, chosen)
         return render("team.html:history", versions=listed, chosen=chosen, text=text)
 
     for handler in (load, save, history):

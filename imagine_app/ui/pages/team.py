@@ -6,6 +6,7 @@ import gradio as gr
 
 from annotation.accounts import people
 from annotation.accounts.permissions import ROLES, Permission
+from annotation.errors import ForbiddenError
 from annotation.labelling import ordering
 from annotation.projects.settings import change_settings, read_settings
 from imagine.errors import InputError
@@ -20,7 +21,7 @@ _ORDERS = [("As added", "added"), ("At random", "random"), ("Most useful to the 
 
 
 def _people(call: Call) -> str:
-    rows = [row._asdict() | {"status": people.account_status(row)} for row in people.list_people(call.services.store)]
+    rows = [row._asdict() | {"status": people.account_status(row)} for row in people.list_people(call.project)]
     return render("team.html:people", people=rows, roles=ROLES, may_manage=call.may(Permission.MANAGE))
 
 
@@ -31,7 +32,8 @@ def _link(call: Call, name: str, token: str) -> str:
 
 def _invite(call: Call, name: str | None, role: str, shown_link: str | None) -> list[Any]:
     if name and name.strip():
-        return [_link(call, name, people.invite(call.services.store, name, role)), ""]
+        token = people.invite(call.project, name, role)
+        return [_link(call, name, token) if token else "", ""]
     if not shown_link:
         raise InputError("Type the person's name first.")
     return [gr.skip(), gr.skip()]  # a second press, after the first has emptied the field
@@ -39,10 +41,12 @@ def _invite(call: Call, name: str | None, role: str, shown_link: str | None) -> 
 
 def _manage(call: Call) -> Any:
     store, name = call.services.store, str(call.data.get("name", ""))
+    if "value" not in call.data and not call.project.is_first:
+        raise ForbiddenError("Accounts are shared by all projects, so only the first project's admins manage them.")
     if "active" in call.data:
         people.set_active(store, name, bool(call.data["active"]))
     elif "value" in call.data:
-        people.set_role(store, name, call.data["value"], call.data.get("replaces"))
+        people.set_role(call.project, name, call.data["value"], call.data.get("replaces"))
     else:
         return _link(call, name, people.reset_link(store, name))
     return "" if call.data.get("active") is False else gr.skip()  # deactivating ends the person's links
@@ -107,7 +111,7 @@ def build(page: Page) -> None:
 
     def show(call: Call) -> list[Any]:
         with call.services.store.read() as db:
-            settings, editable = read_settings(db).model_dump(), call.may(Permission.MANAGE)
+            settings, editable = read_settings(db, call.project).model_dump(), call.may(Permission.MANAGE)
         return [
             settings,
             *(gr.update(value=_in_form_units(key, settings[key]), interactive=editable) for key in fields),
@@ -121,9 +125,9 @@ def build(page: Page) -> None:
             if loaded and value != _in_form_units(key, loaded[key])
         }
         with call.services.store.write() as db:
-            before, after = read_settings(db), change_settings(db, loaded, **changes)
+            before, after = read_settings(db, call.project), change_settings(db, call.project, loaded, **changes)
         if before.queue_order != after.queue_order:
-            ordering.reorder(call.services.store, after)
+            ordering.reorder(call.project, after)
         tell("The settings are saved." + " The model is reading the books in the background." * after.needs_suggestions)
         return show(call)
 

@@ -13,10 +13,9 @@ from annotation.agreement.measure import measure
 from annotation.agreement.study import Study
 from annotation.consensus.votes import Votes
 from annotation.labelling import exposure, review
-from annotation.store import schema
 from imagine import Book
 from imagine.taxonomies.reading import load_taxonomy
-from tests.support.team import add_books, add_people, add_person, answer, configure, hand_in, held, label_all
+from tests.support.team import add_books, add_people, add_person, answer, configure, hand_in, held, label_all, suggest
 
 TAXONOMY = load_taxonomy()
 ANSWERS = st.tuples(
@@ -70,42 +69,42 @@ def test_the_interval_covers_the_true_alpha_about_95_times_in_100():
     assert 88 <= covered <= 99
 
 
-def test_an_undefined_alpha_says_why(store):
-    assert "two people" in Study(store).report["undefined"]
-    add_books(store, 3)
-    for person in add_people(store, 2):
-        label_all(store, person, lambda book: answer(book, "teen"))
-    report = Study(store).report
+def test_an_undefined_alpha_says_why(project):
+    assert "two people" in Study(project).report["undefined"]
+    add_books(project, 3)
+    for person in add_people(project, 2):
+        label_all(project, person, lambda book: answer(book, "teen"))
+    report = Study(project).report
     assert (report["alpha"], report["raw_agreement"], report["level1"]["alpha"]) == (None, 1, None)
     assert "the same" in report["undefined"]
 
 
-def test_a_revision_after_seeing_others_is_not_blind(store):
-    add_books(store, 4)
-    (reviewer, _), [other] = add_person(store, "Rev", "reviewer"), add_people(store, 1)
-    label_all(store, other, lambda book: answer(book, "teen" if book % 2 else "arts"))
-    label_all(store, reviewer, lambda book: answer(book, "teen" if book < 4 else "arts"))
-    before = Study(store)
+def test_a_revision_after_seeing_others_is_not_blind(project):
+    add_books(project, 4)
+    (reviewer, _), [other] = add_person(project, "Rev", "reviewer"), add_people(project, 1)
+    label_all(project, other, lambda book: answer(book, "teen" if book % 2 else "arts"))
+    label_all(project, reviewer, lambda book: answer(book, "teen" if book < 4 else "arts"))
+    before = Study(project)
     assert before.books_behind("people", "Rev", other.name)[1] == [2]
     assert before.books_behind("confused", *before.report["confused"][0]["genres"])[1] == [2]
-    exposure.record(store, reviewer, [2])
-    hand_in(store, reviewer, answer(2, "arts"))
-    assert Study(store).report["alpha"] == before.report["alpha"] < 1
-    hand_in(store, other, answer(2, "teen"))
-    assert Study(store).report["alpha"] == 1
+    exposure.record(project, reviewer, [2])
+    hand_in(project, reviewer, answer(2, "arts"))
+    assert Study(project).report["alpha"] == before.report["alpha"] < 1
+    hand_in(project, other, answer(2, "teen"))
+    assert Study(project).report["alpha"] == 1
 
 
-def test_accuracy_on_gold(store):
-    add_books(store, 1)
-    configure(store, gold_share=1)
+def test_accuracy_on_gold(project):
+    add_books(project, 1)
+    configure(project, gold_share=1)
     review.rule(
-        store,
-        add_person(store, "Rev", "reviewer")[0],
+        project,
+        add_person(project, "Rev", "reviewer")[0],
         review.Ruling(book=1, category="fiction", genres=["teen"], gold=True),
     )
-    [person] = add_people(store, 1)
-    hand_in(store, person, answer(*held(store, person), "teen", "arts"))
-    [listed] = Study(store).report["annotators"]
+    [person] = add_people(project, 1)
+    hand_in(project, person, answer(*held(project, person), "teen", "arts"))
+    [listed] = Study(project).report["annotators"]
     assert (listed["gold_books"], listed["gold_category"], listed["gold_f1"]) == (1, 1, pytest.approx(2 / 3))
 
 
@@ -141,17 +140,15 @@ def test_a_genre_of_one_book_shows_no_alpha_on_the_command_line(cli, tmp_path):
     assert "Too few books" in output
 
 
-def test_the_figures_by_person_period_and_suggestion(store):
-    add_books(store, 3)
-    ann, bo, cy = add_people(store, 3)
-    label_all(store, ann, lambda book: answer(book, "teen", seconds=book))
-    label_all(store, bo, lambda book: answer(book, "teen" if book == 1 else "arts"))
-    with store.write() as db:
-        suggested = {"model": "m", "category": "fiction", "genres": "teen", "usefulness": 0}
-        db.execute(schema.suggestion.insert(), [suggested | {"book_id": book} for book in (1, 2, 3)])
-    configure(store, suggestion_share=1)
-    label_all(store, cy, lambda book: answer(book, "teen", *["food"] * (book == 3), seconds=9))
-    study = Study(store, "masi")
+def test_the_figures_by_person_period_and_suggestion(project):
+    add_books(project, 3)
+    ann, bo, cy = add_people(project, 3)
+    label_all(project, ann, lambda book: answer(book, "teen", seconds=book))
+    label_all(project, bo, lambda book: answer(book, "teen" if book == 1 else "arts"))
+    suggest(project, (1, 2, 3), "teen")
+    configure(project, suggestion_share=1)
+    label_all(project, cy, lambda book: answer(book, "teen", *["food"] * (book == 3), seconds=9))
+    study = Study(project, "masi")
     report = json.loads(json.dumps(study.report, allow_nan=False))
     no_gold = {"gold_books": 0, "gold_f1": None, "gold_category": None}
     third = pytest.approx(1 / 3)
@@ -172,25 +169,27 @@ def test_the_figures_by_person_period_and_suggestion(store):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
-def test_the_stores_own_export_gives_the_stores_agreement(sqlite_store, cli, tmp_path, suffix):
-    store, rng = sqlite_store, random.Random(0)
-    add_books(store, [Book(id=str(n % 11), title=f"Book {n}", category="fiction", genres=["meta"]) for n in range(12)])
-    reviewer, (*team, late) = add_person(store, "Rev", "reviewer")[0], add_people(store, 3)
+def test_the_stores_own_export_gives_the_stores_agreement(sqlite_project, cli, tmp_path, suffix):
+    project, rng = sqlite_project, random.Random(0)
+    add_books(
+        project, [Book(id=str(n % 11), title=f"Book {n}", category="fiction", genres=["meta"]) for n in range(12)]
+    )
+    reviewer, (*team, late) = add_person(project, "Rev", "reviewer")[0], add_people(project, 3)
 
     def any_answer(book):
         kind, category = rng.choice(["label"] * 6 + ["skip", "refer"]), rng.choice(TAXONOMY.category_ids)
         return answer(book, *rng.sample(["arts", "food", "teen"], rng.randint(1, 2)), kind=kind, category=category)
 
     for person in (*team, reviewer):
-        label_all(store, person, any_answer)
-        exposure.record(store, person, range(1, 5))
-        hand_in(store, person, *map(any_answer, range(1, 9)))
+        label_all(project, person, any_answer)
+        exposure.record(project, person, range(1, 5))
+        hand_in(project, person, *map(any_answer, range(1, 9)))
     for book in (1, 2, 9):
-        review.rule(store, reviewer, review.Ruling(book=book, category="fiction", genres=["humor"], gold=True))
-    configure(store, gold_share=1)
-    hand_in(store, late, *map(any_answer, held(store, late)))
+        review.rule(project, reviewer, review.Ruling(book=book, category="fiction", genres=["humor"], gold=True))
+    configure(project, gold_share=1)
+    hand_in(project, late, *map(any_answer, held(project, late)))
     cli("books", "export", "--what", "answers", "--out", out := tmp_path / f"answers{suffix}")
-    result, own = cli("agreement", "--votes", out, "--json"), Study(store).report
+    result, own = cli("agreement", "--votes", out, "--json"), Study(project).report
     found = json.loads(result.stdout)
     assert (found["answers"], found["books"], found["alpha"]) == (
         own["answers"],

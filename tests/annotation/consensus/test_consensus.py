@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import select
 
 from annotation import scheme
 from annotation.consensus import final
@@ -13,7 +12,7 @@ from annotation.store import schema
 from imagine import Book
 from imagine.taxonomies.reading import load_taxonomy
 from tests.support.server import wait_for
-from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, label_all, rows
+from tests.support.team import add_books, add_people, add_person, answer, hand_in, held, label_all, labelled_rows
 
 TAXONOMY = load_taxonomy()
 ANSWERS = st.sampled_from(TAXONOMY.category_ids).flatmap(
@@ -46,40 +45,40 @@ def test_two_careful_people_outweigh_three_careless_ones(several):
     assert np.mean(decide(votes).labels[:, :3].argmax(1) == truth) > max(majority + 0.05, 0.93)
 
 
-def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(store):
+def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(project):
     def labels():
-        final.refresh(store)
-        return rows(store, select(schema.final.c.genres, schema.final.c.source, schema.final.c.bad_cover))
+        final.refresh(project)
+        return labelled_rows(project, schema.final, "genres", "source", "bad_cover")
 
-    add_books(store, [Book(title="Emma", category="fiction", genres=["History"])])
+    add_books(project, [Book(title="Emma", category="fiction", genres=["History"])])
     assert labels() == [("history", "imported", False)]
-    [person] = add_people(store, 1)
-    hand_in(store, person, answer(*held(store, person), "romance", bad_cover=True))
+    [person] = add_people(project, 1)
+    hand_in(project, person, answer(*held(project, person), "romance", bad_cover=True))
     assert labels() == [("romance", "consensus", True)]
-    hand_in(store, person, answer(1, kind="skip"))
+    hand_in(project, person, answer(1, kind="skip"))
     assert labels() == [("history", "imported", False)]
     review.rule(
-        store, add_person(store, "Rev", "reviewer")[0], review.Ruling(book=1, category="fiction", genres=["humor"])
+        project, add_person(project, "Rev", "reviewer")[0], review.Ruling(book=1, category="fiction", genres=["humor"])
     )
-    hand_in(store, person, answer(1, "teen"))
+    hand_in(project, person, answer(1, "teen"))
     assert labels() == [("humor", "ruling", False)]
 
 
-def test_final_labels_follow_a_taxonomy_edit(store):
-    add_books(store, 1)
-    label_all(store, *add_people(store, 1), lambda book: answer(book, "arts", "food", "teen"))
-    with store.read() as db:
-        source = scheme.current_scheme(db).taxonomy_text
+def test_final_labels_follow_a_taxonomy_edit(project):
+    add_books(project, 1)
+    label_all(project, *add_people(project, 1), lambda book: answer(book, "arts", "food", "teen"))
+    with project.store.read() as db:
+        source = scheme.current_scheme(db, project).taxonomy_text
     for most in (1, 3):
-        scheme.set_taxonomy(store, source.replace("max_genres = 6", f"max_genres = {most}"))
-        final.refresh(store)
-        assert len(rows(store, select(schema.final))[0].genres.split("|")) == most
+        scheme.set_taxonomy(project, source.replace("max_genres = 6", f"max_genres = {most}"))
+        final.refresh(project)
+        assert len(labelled_rows(project, schema.final)[0].genres.split("|")) == most
 
 
-def test_a_page_does_not_wait_for_a_slow_consensus(sqlite_store, monkeypatch):
-    add_books(sqlite_store, [Book(title="Emma", category="fiction", genres=["romance"])])
+def test_a_page_does_not_wait_for_a_slow_consensus(sqlite_project, monkeypatch):
+    add_books(sqlite_project, [Book(title="Emma", category="fiction", genres=["romance"])])
     monkeypatch.setattr(final, "_MAX_WAIT_SECONDS", 0.05)
-    with sqlite_store.write():  # holds the refresh up
-        final.refresh_for_viewing(sqlite_store)
-        assert rows(sqlite_store, select(schema.final.c.genres)) == []
-    assert wait_for(lambda: rows(sqlite_store, select(schema.final.c.genres))) == [("romance",)]
+    with sqlite_project.store.write():  # holds the refresh up
+        final.refresh_for_viewing(sqlite_project)
+        assert labelled_rows(sqlite_project, schema.final, "genres") == []
+    assert wait_for(lambda: labelled_rows(sqlite_project, schema.final, "genres")) == [("romance",)]

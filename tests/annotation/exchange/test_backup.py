@@ -10,20 +10,20 @@ import pytest
 from sqlalchemy import select
 
 from annotation.exchange.backup import restore
-from annotation.scheme import open_store
+from annotation.projects.directory import open_project
 from annotation.store import schema
 from annotation.store.scratch import scratch_folder
 from imagine.books.samples import sample_books
 from tests.support.team import add_books, add_people, answer, label_all, rows
 
 
-def test_a_missing_cover_is_a_warning_and_the_rest_is_saved(sqlite_store, home, cli, tmp_path):
-    add_books(sqlite_store, sample_books()[:3])
-    [(record_id, cover)] = rows(sqlite_store, select(schema.book.c.record_id, schema.book.c.cover).filter_by(id=2))
+def test_a_missing_cover_is_a_warning_and_the_rest_is_saved(sqlite_project, home, cli, tmp_path):
+    add_books(sqlite_project, sample_books()[:3])
+    [(record_id, cover)] = rows(sqlite_project, select(schema.book.c.record_id, schema.book.c.cover).filter_by(id=2))
     next(home.rglob(cover)).unlink()
     assert f"cover of book {record_id} is left out" in cli("backup", "--out", tmp_path / "backup.zip").stderr
-    restore(copy := open_store(folder=tmp_path / "copy"), tmp_path / "backup.zip")
-    assert (len(rows(copy, select(schema.book))), len(list(copy.folder.glob("covers/*/*")))) == (3, 2)
+    restore((copy := open_project(folder=tmp_path / "copy")).store, tmp_path / "backup.zip")
+    assert (len(rows(copy, select(schema.book))), len(list(copy.store.folder.glob("covers/*/*")))) == (3, 2)
 
 
 @pytest.mark.parametrize("command", ["backup", "restore"])
@@ -51,12 +51,12 @@ AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else [
 
 
 @pytest.mark.parametrize("left", [[""], ["", "-wal"], ["", "-wal", "-shm"]])
-def test_a_read_only_home_is_exported_and_backed_up_whole(sqlite_store, home, tmp_path, needs, left):
+def test_a_read_only_home_is_exported_and_backed_up_whole(sqlite_project, home, tmp_path, needs, left):
     needs(not AS_USER or shutil.which("setpriv"), "setpriv")
-    add_books(sqlite_store, 2)
-    label_all(sqlite_store, *add_people(sqlite_store, 1), lambda book: answer(book, "teen"))
+    add_books(sqlite_project, 2)
+    label_all(sqlite_project, *add_people(sqlite_project, 1), lambda book: answer(book, "teen"))
     if left == [""]:
-        sqlite_store.close()  # otherwise the answers are only in the write-ahead log, as after a crash
+        sqlite_project.store.close()  # otherwise the answers are only in the write-ahead log, as after a crash
     (locked := tmp_path / "locked").mkdir()
     for ending in left:
         shutil.copy(home / f"labels.db{ending}", locked)
@@ -74,14 +74,14 @@ main(["users", "invite", "Ann"])
     assert run.stderr == f"Error: {locked}/labels.db cannot be written to: Permission denied.\n"
     assert (tmp_path / "labels.jsonl").read_text().count("Teen & Young Adult") == 2
     assert zipfile.ZipFile(tmp_path / "backup.zip").namelist() == ["labels.db"]
-    restore(copy := open_store(folder=tmp_path / "copy"), tmp_path / "backup.zip")
+    restore((copy := open_project(folder=tmp_path / "copy")).store, tmp_path / "backup.zip")
     assert len(rows(copy, select(schema.answer))) == 2
 
 
-def test_a_home_with_no_room_for_sqlites_index_is_exported(sqlite_store, tmp_path):
-    add_books(sqlite_store, 2)
-    label_all(sqlite_store, *add_people(sqlite_store, 1), lambda book: answer(book, "teen"))
-    sqlite_store.close()
+def test_a_home_with_no_room_for_sqlites_index_is_exported(sqlite_project, tmp_path):
+    add_books(sqlite_project, 2)
+    label_all(sqlite_project, *add_people(sqlite_project, 1), lambda book: answer(book, "teen"))
+    sqlite_project.store.close()
     program = f"""
 import resource, signal
 from imagine_app.cli import main

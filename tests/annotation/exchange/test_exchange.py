@@ -15,14 +15,25 @@ from annotation.exchange.backup import back_up, restore
 from annotation.exchange.exporting import export
 from annotation.exchange.importing import import_books
 from annotation.labelling import review
-from annotation.scheme import open_store
+from annotation.projects.directory import enter, open_project
 from annotation.store import schema
 from imagine import Book
 from imagine.books.book_file import BookFile
 from imagine.books.samples import sample_books
 from imagine.errors import InputError
 from tests.support.catalogues import zipped
-from tests.support.team import PASSWORD, add_books, add_people, add_person, answer, hand_in, held, label_all, rows
+from tests.support.team import (
+    PASSWORD,
+    add_books,
+    add_people,
+    add_person,
+    answer,
+    hand_in,
+    held,
+    label_all,
+    labelled_rows,
+    rows,
+)
 
 TRICKY = Book(
     id="=1+1",
@@ -33,70 +44,70 @@ TRICKY = Book(
 )
 
 
-def import_text(store, tmp_path, text, name="books.csv"):
+def import_text(project, tmp_path, text, name="books.csv"):
     (tmp_path / name).write_text(text)
-    return import_books(store, BookFile(tmp_path / name), name)
+    return import_books(project, BookFile(tmp_path / name), name)
 
 
 @pytest.fixture
-def worked(store):
-    add_books(store, [*sample_books()[:3], TRICKY, Book(id="last", title="Unlabelled")])
-    (reviewer, _), people = add_person(store, "Rev", "reviewer"), add_people(store, 2)
+def worked(project):
+    add_books(project, [*sample_books()[:3], TRICKY, Book(id="last", title="Unlabelled")])
+    (reviewer, _), people = add_person(project, "Rev", "reviewer"), add_people(project, 2)
     for person in people:
-        held(store, person)
+        held(project, person)
         hand_in(
-            store,
+            project,
             person,
             answer(1, "romance", seconds=2.5),
             answer(1, "teen", note="=x", bad_text=True),
             answer(4, "humor"),
             answer(5, kind="refer"),
         )
-    review.rule(store, reviewer, review.Ruling(book=2, category="fiction", genres=["mystery"], gold=True))
-    return store
+    review.rule(project, reviewer, review.Ruling(book=2, category="fiction", genres=["mystery"], gold=True))
+    return project
 
 
-def exported(store, folder):
-    export(store, "books", folder / "all.jsonl")
+def exported(project, folder):
+    export(project, "books", folder / "all.jsonl")
     return [json.loads(line) for line in (folder / "all.jsonl").read_text().splitlines()]
 
 
-def test_importing_twice_adds_nothing(store, tmp_path):
+def test_importing_twice_adds_nothing(project, tmp_path):
     text = "title,author,category,genres\nEmma,Jane Austen,Fiction,romance\nWalden,Thoreau,,\n"
-    first, second = import_text(store, tmp_path, text), import_text(store, tmp_path, text)
+    first, second = import_text(project, tmp_path, text), import_text(project, tmp_path, text)
     assert (first.added, first.labels, second.added, second.known, second.labels) == (2, 1, 0, 2, 0)
-    assert rows(store, select(schema.imported.c.source, schema.imported.c.genres)) == [("books.csv", "romance")]
-    export(store, "books", tmp_path / "out.csv")
-    again = import_books(store, BookFile(tmp_path / "out.csv"), "out.csv")
+    assert labelled_rows(project, schema.imported, "source", "genres") == [("books.csv", "romance")]
+    export(project, "books", tmp_path / "out.csv")
+    again = import_books(project, BookFile(tmp_path / "out.csv"), "out.csv")
     assert (again.added, again.labels, again.answers) == (0, 0, 0)
 
 
-def test_different_books_are_never_merged(store, tmp_path):
-    assert import_text(store, tmp_path, "id,title,isbn\n1,A,9.78E+12\n2,B,9.78E+12\n").added == 2
-    assert import_text(store, tmp_path, "id,title\n1,Another catalogue's first\n").added == 1
-    assert add_books(store, [Book(id="p", title="Poems", cover=book.cover) for book in sample_books()[:2]]).added == 2
+def test_different_books_are_never_merged(project, tmp_path):
+    assert import_text(project, tmp_path, "id,title,isbn\n1,A,9.78E+12\n2,B,9.78E+12\n").added == 2
+    assert import_text(project, tmp_path, "id,title\n1,Another catalogue's first\n").added == 1
+    assert add_books(project, [Book(id="p", title="Poems", cover=book.cover) for book in sample_books()[:2]]).added == 2
 
 
-def test_covers_that_come_later_join_their_books(store):
+def test_covers_that_come_later_join_their_books(project):
     book = sample_books()[0]
-    add_books(store, [replace(book, cover=None)])
-    assert add_books(store, [book]).known == 1
-    assert rows(store, select(schema.book.c.cover))[0].cover.endswith(".jpg")
+    add_books(project, [replace(book, cover=None)])
+    assert add_books(project, [book]).known == 1
+    assert rows(project, select(schema.book.c.cover))[0].cover.endswith(".jpg")
 
 
-def test_bad_rows_are_reported_and_bad_labels_do_not_cost_the_book(store, tmp_path):
+def test_bad_rows_are_reported_and_bad_labels_do_not_cost_the_book(project, tmp_path):
     report = import_text(
-        store, tmp_path, "title,cover,category,genres,note\nA,gone.jpg,,,\n,,,,x\nB,,fiction,Westerns,\n"
+        project, tmp_path, "title,cover,category,genres,note\nA,gone.jpg,,,\n,,,,x\nB,,fiction,Whodunnits,\n"
     )
     assert report.added == 2
     assert [row for row, _ in report.rejected] == [3]
-    assert "gone.jpg" in report.problems()[0] and "Westerns" in report.problems()[2]
+    assert "gone.jpg" in report.problems()[0] and "Whodunnits" in report.problems()[2]
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".tsv", ".parquet", ".json", ".zip"])
 def test_export_then_import_loses_nothing(worked, tmp_path, suffix):
     export(worked, "books", tmp_path / f"out{suffix}")
-    other = open_store(folder=tmp_path / "other")
+    other = open_project(folder=tmp_path / "other")
     assert import_books(other, BookFile(tmp_path / f"out{suffix}"), "out").problems() == []
     assert exported(other, tmp_path / "b") == exported(worked, tmp_path / "a")
     again = import_books(other, BookFile(tmp_path / f"out{suffix}"), "out")
@@ -121,7 +132,7 @@ def test_marc_has_the_genres_in_655_and_tables_have_bisac(worked, tmp_path):
     assert exported(worked, tmp_path)[0]["bisac"] == ["YOUNG ADULT FICTION"]
 
 
-def test_label_studio_annotations_become_answers(store, tmp_path):
+def test_label_studio_annotations_become_answers(project, tmp_path):
     def choices(*values):
         return {"type": "choices", "value": {"choices": values}}
 
@@ -136,10 +147,10 @@ def test_label_studio_annotations_become_answers(store, tmp_path):
         {"completed_by": 4, "result": [choices("Yes")]},
     ]
     report = import_text(
-        store, tmp_path, json.dumps([{"id": 7, "data": {"title": "Emma"}, "annotations": annotations}]), "ls.json"
+        project, tmp_path, json.dumps([{"id": 7, "data": {"title": "Emma"}, "annotations": annotations}]), "ls.json"
     )
     assert (report.added, report.answers, len(report.warnings)) == (1, 2, 1)
-    assert {(row.genres, row.blind) for row in rows(store, select(schema.answer))} == {
+    assert {(row.genres, row.blind) for row in labelled_rows(project, schema.answer)} == {
         ("romance", False),
         ("history|romance", True),
     }
@@ -163,23 +174,23 @@ def test_label_studio_gets_only_current_labels_and_its_edits_come_back(worked, t
 
 @pytest.mark.parametrize("suffix", [".zip", ".csv"])
 def test_a_missing_cover_file_costs_only_that_cover(worked, tmp_path, suffix):
-    cover_path(worked, rows(worked, select(schema.book.c.cover).where(schema.book.c.id == 1))[0].cover).unlink()
+    cover_path(worked.store, rows(worked, select(schema.book.c.cover).where(schema.book.c.id == 1))[0].cover).unlink()
     out, said = tmp_path / f"out{suffix}", []
     assert export(worked, "books", out, report=said.append) == 5
     assert [bool(row.book.cover) for row in BookFile(out)] == [False, True, True, False, False]
     assert len(said) == 1 and "sample-1" in said[0]
 
 
-def test_a_later_zip_attaches_its_covers_by_id_or_isbn(store, tmp_path):
-    import_text(store, tmp_path, "id,title,isbn\nb1,A,\nb2,B,9780306406157\nb3,C,\n")
+def test_a_later_zip_attaches_its_covers_by_id_or_isbn(project, tmp_path):
+    import_text(project, tmp_path, "id,title,isbn\nb1,A,\nb2,B,9780306406157\nb3,C,\n")
     names = ["b1.jpg", "scans/0306406152.jpg", "other.jpg"]
     (tmp_path / "c.zip").write_bytes(
         zipped({name: book.cover for name, book in zip(names, sample_books(), strict=False)})
     )
-    first, second = (import_books(store, BookFile(tmp_path / "c.zip"), "c.zip") for _ in range(2))
+    first, second = (import_books(project, BookFile(tmp_path / "c.zip"), "c.zip") for _ in range(2))
     assert (first.attached, first.added, second.attached, second.added, second.known) == (2, 1, 0, 0, 3)
     assert "other.jpg" in first.problems()[0] and not second.problems()
-    assert [bool(row.cover) for row in rows(store, select(schema.book).order_by(schema.book.c.id))] == [
+    assert [bool(row.cover) for row in rows(project, select(schema.book).order_by(schema.book.c.id))] == [
         True,
         True,
         False,
@@ -191,8 +202,8 @@ def test_search_and_filters(worked):
     final.refresh(worked)
 
     def found(**wanted):
-        with worked.read() as db:
-            return [row.id for row in catalogue.browse(db, catalogue.Filter(**wanted))[0]]
+        with worked.store.read() as db:
+            return [row.id for row in catalogue.browse(db, worked, catalogue.Filter(**wanted))[0]]
 
     assert found(search="PRIDE aus") == [1]
     assert found(search="%") == found(search="'; DROP TABLE book; --") == []
@@ -205,10 +216,10 @@ def test_a_backup_taken_while_people_work_restores_into_the_other_database(worke
         target=label_all, args=(worked, add_person(worked, "Busy")[0], lambda book: answer(book, "teen"))
     )
     busy.start()
-    back_up(worked, tmp_path / "during.zip")
+    back_up(worked.store, tmp_path / "during.zip")
     busy.join()
-    copy = open_store(folder=tmp_path / "copy")
-    restore(copy, tmp_path / "during.zip")
+    copy = open_project(folder=tmp_path / "copy")
+    restore(copy.store, tmp_path / "during.zip")
     standing = rows(
         copy,
         select(schema.assignment).where(
@@ -217,33 +228,39 @@ def test_a_backup_taken_while_people_work_restores_into_the_other_database(worke
     )
     assert sum(row.answers for row in rows(copy, select(schema.book))) == len(standing) >= 6
     assert (
-        catalogue.cover_for(copy, sessions.signed_in(copy, sessions.sign_in(copy, "Rev", PASSWORD, "")), 1).read_bytes()
+        catalogue.cover_for(
+            copy,
+            enter(copy.store, sessions.signed_in(copy.store, sessions.sign_in(copy.store, "Rev", PASSWORD, "")))[1],
+            1,
+        ).read_bytes()
         == sample_books()[0].cover
     )
     with pytest.raises(InputError, match="in use"):
-        restore(copy, tmp_path / "during.zip")
+        restore(copy.store, tmp_path / "during.zip")
 
 
-def test_work_goes_on_in_a_restored_store(store, tmp_path):
-    original = open_store(folder=tmp_path / "original")
+def test_work_goes_on_in_a_restored_store(project, tmp_path):
+    original = open_project(folder=tmp_path / "original")
     add_books(original, 3)
     label_all(original, add_person(original, "Ann")[0], lambda book: answer(book, "teen"))
-    back_up(original, tmp_path / "backup.zip")
-    restore(store, tmp_path / "backup.zip")
-    assert exported(store, tmp_path / "b") == exported(original, tmp_path / "a")
-    label_all(store, add_person(store, "Bo")[0], lambda book: answer(book, "teen"))
-    assert len(rows(store, select(schema.answer))) == 6
+    back_up(original.store, tmp_path / "backup.zip")
+    restore(project.store, tmp_path / "backup.zip")
+    assert exported(project, tmp_path / "b") == exported(original, tmp_path / "a")
+    label_all(project, add_person(project, "Bo")[0], lambda book: answer(book, "teen"))
+    assert len(rows(project, select(schema.answer))) == 6
 
 
-def test_common_and_rare_words_find_the_same_books(store):
+def test_common_and_rare_words_find_the_same_books(project):
     add_books(
-        store,
+        project,
         [
             Book(title=f"{'The' if n % 9 else 'Any'} Theory {n}", publisher="Press" * (n % 7 > 0))
             for n in range(1, 1400)
         ],
     )
-    with store.read() as db:
-        common, mixed = (catalogue.browse(db, catalogue.Filter(search))[0] for search in ("pre the", "pre any"))
+    with project.store.read() as db:
+        common, mixed = (
+            catalogue.browse(db, project, catalogue.Filter(search))[0] for search in ("pre the", "pre any")
+        )
     assert [row.id for row in common] == [n for n in range(1, 24) if n % 7]
     assert [row.id for row in mixed] == [n for n in range(9, 208, 9) if n % 7]

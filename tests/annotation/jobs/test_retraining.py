@@ -18,13 +18,13 @@ from imagine.books.samples import example_books, sample_books
 from imagine.model import registry
 from tests.support.corpus import PHRASES, made_up_books
 from tests.support.server import wait_for
-from tests.support.team import add_books, add_people, add_person, answer, configure, label_all, rows
+from tests.support.team import add_books, add_people, add_person, answer, configure, label_all, labelled_rows, rows
 
 SAMPLE_TEXTS = [Book(title=book.title, blurb=book.blurb) for book in sample_books()]
 
 
-def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli, model, home):
-    add_books(sqlite_store, made_up_books(240, house_rule=True))
+def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_project, cli, model, home):
+    add_books(sqlite_project, made_up_books(240, house_rule=True))
     result = json.loads(cli("retrain", "--json").stdout)
     assert (result["parent"], result["live"]) == (model.version, True)
     unseen = made_up_books(36, seed=1, house_rule=True)
@@ -40,9 +40,9 @@ def test_a_house_rule_is_learned_goes_live_and_is_rolled_back(sqlite_store, cli,
 
 
 @pytest.mark.parametrize("full", [False, True])
-def test_two_genres_do_not_wipe_out_the_others(sqlite_store, model, full):
-    add_books(sqlite_store, made_up_books(60, kinds=tuple(PHRASES)[2:4]))
-    snapshot, before = Snapshot.take(sqlite_store), model.score(SAMPLE_TEXTS)
+def test_two_genres_do_not_wipe_out_the_others(sqlite_project, model, full):
+    add_books(sqlite_project, made_up_books(60, kinds=tuple(PHRASES)[2:4]))
+    snapshot, before = Snapshot.take(sqlite_project), model.score(SAMPLE_TEXTS)
     retrained = candidate.retrained(model, snapshot.entries, snapshot.taxonomy, full)
     after = retrained.score(SAMPLE_TEXTS)
     changed = before.predicted != after.predicted
@@ -51,18 +51,18 @@ def test_two_genres_do_not_wipe_out_the_others(sqlite_store, model, full):
     assert (model.score(SAMPLE_TEXTS).scores == before.scores).all()
 
 
-def test_a_genre_that_the_team_adds_is_learned(sqlite_store, model):
-    with sqlite_store.read() as db:
-        source = scheme.current_scheme(db).taxonomy_text
+def test_a_genre_that_the_team_adds_is_learned(sqlite_project, model):
+    with sqlite_project.store.read() as db:
+        source = scheme.current_scheme(db, sqlite_project).taxonomy_text
     scheme.set_taxonomy(
-        sqlite_store, source.replace("[[genres]]", '[[genres]]\nid = "cosy"\nname = "Cosy"\n\n[[genres]]', 1)
+        sqlite_project, source.replace("[[genres]]", '[[genres]]\nid = "cosy"\nname = "Cosy"\n\n[[genres]]', 1)
     )
     books = made_up_books(90)
     add_books(
-        sqlite_store,
+        sqlite_project,
         [Book(**vars(book) | {"genres": [*book.genres, *["cosy"] * ("food" in book.genres)]}) for book in books],
     )
-    snapshot, unseen = Snapshot.take(sqlite_store), made_up_books(12, seed=1)
+    snapshot, unseen = Snapshot.take(sqlite_project), made_up_books(12, seed=1)
     predictions = candidate.retrained(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
     assert ["Cosy" in p["genres"] for p in predictions] == ["food" in book.genres for book in unseen]
 
@@ -85,48 +85,48 @@ def test_with_too_little_evidence_it_says_how_many_more_books():
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "failed"])
-def test_a_cancelled_or_killed_job_leaves_the_live_model_alone(store, ending):
-    add_books(store, made_up_books(60))
-    job = runner.start(store, "quick")
+def test_a_cancelled_or_killed_job_leaves_the_live_model_alone(project, ending):
+    add_books(project, made_up_books(60))
+    job = runner.start(project, "quick")
     with pytest.raises(ThrottledError):
-        runner.start(store, "quick")
+        runner.start(project, "quick")
     [worker] = [child for child in psutil.Process().children() if "annotation.jobs.worker" in child.cmdline()]
-    runner.cancel(store) if ending == "cancelled" else worker.kill()
-    wait_for(lambda: not worker.is_running() and runner.status_of(store, job).status == ending)
+    runner.cancel(project) if ending == "cancelled" else worker.kill()
+    wait_for(lambda: not worker.is_running() and runner.status_of(project, job).status == ending)
     assert list(registry.versions()) == [registry.verified(registry.live_folder()).version]
 
 
-def test_a_job_whose_starter_died_is_marked_failed(store):
-    with store.write() as db:
-        db.execute(schema.job.insert().values(kind="quick", status="running", created=0))
-    assert runner.recent(store)[0].status == "failed"
+def test_a_job_whose_starter_died_is_marked_failed(project):
+    with project.store.write() as db:
+        db.execute(schema.job.insert().values(project_id=1, kind="quick", status="running", created=0))
+    assert runner.recent(project)[0].status == "failed"
 
 
-def test_retraining_starts_after_every_n_new_books(sqlite_store):
-    add_books(sqlite_store, 3)
-    configure(sqlite_store, retrain_every=3)
-    runner.start_what_is_due(sqlite_store)
-    assert not runner.recent(sqlite_store)
-    label_all(sqlite_store, *add_people(sqlite_store, 1), lambda book: answer(book, "teen"))
-    runner.start_what_is_due(sqlite_store)
-    wait_for(lambda: runner.recent(sqlite_store)[0].status != "running")
-    runner.start_what_is_due(sqlite_store)
-    [job] = runner.recent(sqlite_store)
+def test_retraining_starts_after_every_n_new_books(sqlite_project):
+    add_books(sqlite_project, 3)
+    configure(sqlite_project, retrain_every=3)
+    runner.start_what_is_due(sqlite_project)
+    assert not runner.recent(sqlite_project)
+    label_all(sqlite_project, *add_people(sqlite_project, 1), lambda book: answer(book, "teen"))
+    runner.start_what_is_due(sqlite_project)
+    wait_for(lambda: runner.recent(sqlite_project)[0].status != "running")
+    runner.start_what_is_due(sqlite_project)
+    [job] = runner.recent(sqlite_project)
     assert "needs 5 labelled books" in job.result["error"]
 
 
-def test_suggestions_the_model_order_and_doubts(store):
+def test_suggestions_the_model_order_and_doubts(project):
     wrong = Book(id="wrong", blurb=example_books()[2].blurb, category="fiction", genres=["romance"])
-    add_books(store, [*made_up_books(11), wrong])
-    configure(store, queue_order="model")
-    scoring.suggest(store)
-    assert "mystery" in rows(store, select(schema.suggestion.c.genres).filter_by(book_id=1))[0].genres
+    add_books(project, [*made_up_books(11), wrong])
+    configure(project, queue_order="model")
+    scoring.suggest(project)
+    assert "mystery" in labelled_rows(project, schema.suggestion, book_id=1)[0].genres
     ranked = rows(
-        store, select(schema.suggestion.c.usefulness, schema.book.c.id).join(schema.book).order_by(schema.book.c.rank)
+        project, select(schema.suggestion.c.usefulness, schema.book.c.id).join(schema.book).order_by(schema.book.c.rank)
     )
-    held_out = {entry.book_id for entry in Snapshot.take(store).entries if entry.held_out}
+    held_out = {entry.book_id for entry in Snapshot.take(project).entries if entry.held_out}
     worth = [value for value, book_id in ranked if book_id not in held_out]
     assert len(set(worth)) > 6 and worth == sorted(worth, reverse=True)
-    scoring.check_labels(store)
-    case = review.next_case(store, add_person(store, "Rev", "reviewer")[0], "doubted")["case"]
+    scoring.check_labels(project)
+    case = review.next_case(project, add_person(project, "Rev", "reviewer")[0], "doubted")["case"]
     assert case["book"]["record_id"] == "wrong" and "non-fiction" in case["doubt"]

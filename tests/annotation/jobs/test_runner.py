@@ -15,41 +15,41 @@ def worker_of(parent):
     return wait_for(lambda: [child for child in parent.children() if "annotation.jobs.worker" in child.cmdline()])[0]
 
 
-def statuses(store):
-    return [job.status for job in runner.recent(store)]
+def statuses(project):
+    return [job.status for job in runner.recent(project)]
 
 
-def test_a_killed_suggestion_job_is_tried_again_with_pauses_and_a_cancelled_one_is_not(sqlite_store):
+def test_a_killed_suggestion_job_is_tried_again_with_pauses_and_a_cancelled_one_is_not(sqlite_project):
     def start_and_end(end):
-        runner.start_what_is_due(sqlite_store)
+        runner.start_what_is_due(sqlite_project)
         end(process := worker_of(psutil.Process()))
-        wait_for(lambda: not process.is_running() and statuses(sqlite_store)[0] != "running")
+        wait_for(lambda: not process.is_running() and statuses(sqlite_project)[0] != "running")
 
-    add_books(sqlite_store, 2)
-    configure(sqlite_store, suggestion_share=1)
+    add_books(sqlite_project, 2)
+    configure(sqlite_project, suggestion_share=1)
     for _ in range(2):
         start_and_end(psutil.Process.kill)
-    with sqlite_store.write() as db:
+    with sqlite_project.store.write() as db:
         db.execute(schema.job.update().values(created=time.time()))
-    runner.start_what_is_due(sqlite_store)
-    assert statuses(sqlite_store) == ["failed"] * 2
-    with sqlite_store.write() as db:
+    runner.start_what_is_due(sqlite_project)
+    assert statuses(sqlite_project) == ["failed"] * 2
+    with sqlite_project.store.write() as db:
         db.execute(schema.job.update().values(created=time.time() - 61))
-    start_and_end(lambda _: runner.cancel(sqlite_store))
-    runner.start_what_is_due(sqlite_store)
-    assert statuses(sqlite_store) == ["cancelled", "failed", "failed"]
+    start_and_end(lambda _: runner.cancel(sqlite_project))
+    runner.start_what_is_due(sqlite_project)
+    assert statuses(sqlite_project) == ["cancelled", "failed", "failed"]
 
 
-def test_the_worker_leaves_standard_input_alone_and_ends_with_its_parent(sqlite_store):
+def test_the_worker_leaves_standard_input_alone_and_ends_with_its_parent(sqlite_project):
     """On Windows, a read of standard input in one thread deadlocks numpy's import in another."""
     program = """
 import time
 from annotation.jobs import runner
-from annotation.store import Store
-runner.start(Store(), "suggest")
+from annotation.projects.directory import open_project
+runner.start(open_project(), "suggest")
 time.sleep(600)
 """
-    add_books(sqlite_store, 2000)
+    add_books(sqlite_project, 2000)
     with subprocess.Popen([sys.executable, "-c", program]) as parent:
         try:
             process = worker_of(psutil.Process(parent.pid))
@@ -57,21 +57,24 @@ time.sleep(600)
         finally:
             parent.kill()
     wait_for(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE, 120)
-    assert runner.status_of(sqlite_store, 1).status == "failed"
+    assert runner.status_of(sqlite_project, 1).status == "failed"
 
 
-def test_cancel_ends_only_the_job_that_it_names(sqlite_store):
-    with sqlite_store.write() as db:
-        db.execute(schema.job.insert(), [{"kind": "quick", "status": s, "created": 0} for s in ("done", "running")])
-    assert [runner.cancel(sqlite_store, job_id) for job_id in (1, 2, 2)] == [False, True, False]
+def test_cancel_ends_only_the_job_that_it_names(sqlite_project):
+    with sqlite_project.store.write() as db:
+        db.execute(
+            schema.job.insert(),
+            [{"project_id": 1, "kind": "quick", "status": s, "created": 0} for s in ("done", "running")],
+        )
+    assert [runner.cancel(sqlite_project, job_id) for job_id in (1, 2, 2)] == [False, True, False]
 
 
-def test_a_crash_in_a_job_is_recorded_with_its_cause(sqlite_store, monkeypatch):
+def test_a_crash_in_a_job_is_recorded_with_its_cause(sqlite_project, monkeypatch):
     def crash(*_):
         raise RuntimeError("CUDA out of memory.\nTried to allocate")
 
     monkeypatch.setattr(worker, "_work", crash)
-    with sqlite_store.write() as db:
-        db.execute(schema.job.insert().values(kind="quick", status="running", created=0))
-    worker.run(sqlite_store, 1)
-    assert runner.status_of(sqlite_store, 1).result["error"] == "RuntimeError: CUDA out of memory."
+    with sqlite_project.store.write() as db:
+        db.execute(schema.job.insert().values(project_id=1, kind="quick", status="running", created=0))
+    worker.run(sqlite_project, 1)
+    assert runner.status_of(sqlite_project, 1).result["error"] == "RuntimeError: CUDA out of memory."

@@ -1,0 +1,87 @@
+"""Creating, listing and finding projects."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from annotation.accounts.people import checked_name, name_key
+from annotation.accounts.permissions import Person
+from annotation.errors import NotFoundError
+from annotation.projects.project import FIRST_PROJECT_ID, Project
+from annotation.scheme import start_scheme
+from annotation.store import Store, schema
+from annotation.store.scratch import remove_abandoned
+from imagine.books.book import storable
+from imagine.errors import InputError
+
+FIRST_PROJECT_NAME = "main"
+_PROJECTS = select(schema.project.c.id, schema.project.c.name).order_by(schema.project.c.id)
+_MEMBERSHIPS = _PROJECTS.add_columns(schema.member.c.role).join(schema.member).filter_by(person_id=bindparam("person"))
+
+
+def open_store(url: str | None = None, folder: Path | None = None) -> Store:
+    """The store. On first use it is made, with one project that has the included taxonomy."""
+    store = Store(url, folder)
+    for parent in (store.folder, store.folder / "backups"):
+        remove_abandoned(parent)
+    with store.write(derived=True) as db:
+        if not db.execute(_PROJECTS).first():
+            _insert(db, store, FIRST_PROJECT_NAME, None)
+    return store
+
+
+def open_project(name: str | None = None, url: str | None = None, folder: Path | None = None) -> Project:
+    return find_project(open_store(url, folder), name)
+
+
+def find_project(store: Store, name: str | None = None) -> Project:
+    """Without a name, the first project."""
+    named = [] if name is None else [schema.project.c.name_key == name_key(storable(name))]
+    with store.read() as db:
+        found = db.execute(_PROJECTS.where(*named).limit(1)).first()
+    if not found:
+        raise NotFoundError(f"There is no project {name!r}.")
+    return Project(store, *found)
+
+
+def list_projects(store: Store, person_id: int | None = None) -> list[Project]:
+    """Oldest first. With a person, only those that they are a member of."""
+    query = _PROJECTS if person_id is None else _PROJECTS.join(schema.member).filter_by(person_id=person_id)
+    with store.read() as db:
+        return [Project(store, *row) for row in db.execute(query)]
+
+
+def enter(store: Store, person: Person | None, name: str | None = None) -> tuple[Project, Person | None]:
+    """The project that a person asks for, by default their oldest, and the person with their role in it.
+
+    Anyone else gets the first project and no role, whether or not a project has that name.
+    """
+    if person:
+        with store.read() as db:
+            for row in db.execute(_MEMBERSHIPS, {"person": person.id}).all():
+                if not name or name_key(name) == name_key(row.name):
+                    return Project(store, row.id, row.name), replace(person, role=row.role)
+    return Project(store, FIRST_PROJECT_ID, FIRST_PROJECT_NAME), person and replace(person, role="")
+
+
+def create_project(store: Store, name: str, taxonomy: str | None = None, admin_id: int | None = None) -> Project:
+    """`taxonomy` is TOML, by default the included one. The person `admin_id` becomes the only member."""
+    name = checked_name(name)
+    if "/" in name or not name.strip("."):
+        raise InputError("A project's name is part of web addresses, so it cannot have a / or be only dots.")
+    with store.write() as db:
+        if db.execute(_PROJECTS.where(schema.project.c.name_key == name_key(name))).first():
+            raise InputError(f"There is a project {name!r} already.")
+        project = _insert(db, store, name, taxonomy)
+        if admin_id:
+            db.execute(schema.member.insert().values(project_id=project.id, person_id=admin_id, role="admin"))
+    return project
+
+
+def _insert(db: Connection, store: Store, name: str, taxonomy: str | None) -> Project:
+    project = Project(store, (db.scalar(select(func.max(schema.project.c.id))) or 0) + 1, name)
+    db.execute(schema.project.insert().values(id=project.id, name=name, name_key=name_key(name), created=time.time()))
+    start_scheme(db, project, taxonomy)
+    return project

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from sqlalchemy import select
+
+from annotation import scheme
+from annotation.accounts import people
+from annotation.books import catalogue
+from annotation.consensus import final
+from annotation.errors import NotFoundError
+from annotation.labelling import review, screen
+from annotation.projects.directory import create_project, enter, find_project
+from annotation.projects.labels import StoredLabels, validate_labels
+from annotation.store import schema
+from imagine.errors import InputError
+from imagine.taxonomies.reading import load_taxonomy, parse_taxonomy
+from tests.support.team import add_books, add_person, answer, hand_in, held, label_all, labelled_rows, rows
+
+
+def test_projects_share_accounts_and_nothing_else(project):
+    other = create_project(project.store, "Other")
+    add_books(project, 2), add_books(other, 3)
+    ann = add_person(project, "Ann", "reviewer")[0]
+    assert enter(project.store, ann, "other")[1].role == enter(project.store, ann, "no such")[1].role == ""
+    assert people.invite(other, "Ann", "annotator") is None
+    assert [enter(project.store, ann, name)[1].role for name in (None, "OTHER")] == ["reviewer", "annotator"]
+    assert (held(project, ann), held(other, ann)) == ([1, 2], [3, 4, 5])
+    assert "not given" in str(screen.sync(project, ann.id, [answer(3, "teen")])["refused"])
+    with pytest.raises(NotFoundError):
+        review.rule(project, ann, review.Ruling(book=3, category="fiction", genres=["teen"]))
+    label_all(other, ann, lambda book: answer(book, "teen"))
+    with project.store.read() as db:
+        assert [catalogue.progress(db, each)["answers"] for each in (project, other)] == [0, 3]
+        assert [row.id for row in catalogue.browse(db, other, catalogue.Filter("book 1"))[0]] == [3]
+    assert scheme.set_guidelines(other, "Ours.") == 2
+
+
+def test_another_project_cannot_claim_an_invited_account(project):
+    people.invite(project, "Future admin", "admin")
+    assert people.invite(create_project(project.store, "Other"), "Future admin", "annotator") is None
+
+
+def test_the_commands(cli, tmp_path):
+    (tmp_path / "shelves.csv").write_text('name,parent,mark\nCrime,,C\n"Cosy ""é""",Crime,C1\nFood,,F\n')
+    cli("projects", "create", "Shop", "--taxonomy", tmp_path / "shelves.csv")
+    assert "already" in cli("projects", "create", "shop", code=1).output
+    cli("books", "samples", "--project", "shop")
+    assert [(p["name"], p["books"]) for p in json.loads(cli("projects", "list", "--json").stdout)] == [
+        ("main", 0),
+        ("Shop", 24),
+    ]
+    assert "no project 'x'" in cli("books", "samples", "--project", "x", code=1).output
+    assert parse_taxonomy(scheme.taxonomy_text(tmp_path / "shelves.csv")) == load_taxonomy(tmp_path / "shelves.csv")
+
+
+def test_a_bad_taxonomy_makes_no_project(project):
+    with pytest.raises(InputError):
+        create_project(project.store, "Other", "name = 1")
+    with pytest.raises(NotFoundError):
+        find_project(project.store, "Other")
+
+
+def test_a_label_implies_its_ancestors_however_it_is_written(taxonomy):
+    expected = StoredLabels("fiction", "romance|romance\tcontemporary-romance")
+    for genres in (["romance\tcontemporary-romance"], ["Contemporary Romance"], ["Romance > Contemporary Romance"]):
+        assert validate_labels(taxonomy, "fiction", genres) == expected
+
+
+def test_answers_follow_a_node_that_gets_another_id(project):
+    add_books(project, 1)
+    label_all(project, ann := add_person(project, "Ann")[0], lambda book: answer(book, "travel"))
+    with project.store.read() as db:
+        text = scheme.current_scheme(db, project).taxonomy_text.replace('"travel"', '"places"')
+    scheme.set_taxonomy(project, text, follow=lambda old: old._replace(genres=old.genres.replace("travel", "places")))
+    final.refresh_for_viewing(project)
+    hand_in(project, ann, answer(1, "places"))
+    assert labelled_rows(project, schema.final, "genres") == [("places",)]
+    assert rows(project, select(schema.label_set.c.original).join(schema.answer).order_by(schema.answer.c.id)) == [
+        ("fiction|travel",),
+        (None,),
+    ]
