@@ -37,6 +37,7 @@ def create_app(services: Services) -> FastAPI:
     app.mount("/ui", StaticFiles(directory=STATIC))
     warnings.filterwarnings("ignore", "SSR mode is not supported")  # Gradio says so even when it is turned off
     styles = "".join(f'<link rel="stylesheet" href="ui/{sheet.name}">' for sheet in sorted(STATIC.glob("*.css"))[::-1])
+    scripts = "".join(f"<script>{read_text(STATIC / name)}</script>" for name in ("page.js", "result_stream.js"))
     return gr.mount_gradio_app(
         app,
         build_site(services),
@@ -44,7 +45,7 @@ def create_app(services: Services) -> FastAPI:
         theme=THEME,
         root_path=services.public_url or None,
         favicon_path=str(STATIC / "icon.svg"),
-        head=f"{styles}<script>{read_text(STATIC / 'page.js')}</script>",
+        head=styles + scripts,
         footer_links=[],
         run_history=False,
         show_error=False,

@@ -37,7 +37,7 @@ function marksOf(trace, curveNumber) {
 function addKeyboard(element, marks, onClick) {
   const caption = Object.assign(document.createElement("p"), { className: "mark-caption", ariaLive: "polite" });
   const help = `Arrow keys go through the ${marks.length} values${onClick && marks.some(({ data }) => data) ? "; Enter lists the books" : ""}.`;
-  let current = -1;
+  let current = element.currentMark ?? -1; // outlasts a redrawing
   caption.textContent = help;
   element.querySelector(".mark-caption")?.remove();
   element.append(caption);
@@ -47,7 +47,7 @@ function addKeyboard(element, marks, onClick) {
     const [next, previous] = [Math.min(current + 1, marks.length - 1), Math.max(current - 1, 0)];
     const moves = { ArrowRight: next, ArrowDown: next, ArrowLeft: previous, ArrowUp: previous, Home: 0, End: marks.length - 1 };
     if (event.key in moves && marks.length) {
-      const { text, place } = marks[(current = moves[event.key])];
+      const { text, place } = marks[(current = element.currentMark = moves[event.key])];
       caption.textContent = new DOMParser().parseFromString(text.replaceAll("<br>", ", "), "text/html").body.textContent;
       if (place) window.Plotly.Fx.hover(element, place);
     } else if (["Enter", " "].includes(event.key)) {

@@ -6,12 +6,13 @@ window.imagine = (() => {
   const shown = (selector) => [...document.querySelectorAll(selector)].some((element) => element.checkVisibility());
   // `.uploading` is also Gradio's class. An uploaded cover is ready once the server has sent it back as a data URL.
   const uploading = () => shown(".uploading, #cover img[src*='/file=']");
+  const scrolling = () => (matchMedia("(prefers-reduced-motion)").matches ? "instant" : "smooth");
   let waiting = false;
 
   function scrollTo(id) {
     const element = document.getElementById(id);
     const top = element?.getBoundingClientRect().top;
-    if (top > 0.6 * innerHeight) element.scrollIntoView({ behavior: "smooth", block: "start" });
+    if (top > 0.6 * innerHeight) element.scrollIntoView({ behavior: scrolling(), block: "start" });
   }
 
   // Gradio runs nothing that comes after a listener which throws.
@@ -75,5 +76,5 @@ window.imagine = (() => {
   }
   document.addEventListener("change", rememberColumn, true);
 
-  return { scrollTo, stopUnless, uploadsDone, press, hash, isAbout, save, restore };
+  return { scrolling, scrollTo, stopUnless, uploadsDone, press, hash, isAbout, save, restore };
 })();

@@ -5,7 +5,7 @@ const report = (data) => trigger("click", data);
 let stopDrawing;
 
 async function rendered() {
-  element.querySelector("[data-reveal]")?.scrollIntoView({ behavior: "smooth", block: "start" });
+  element.querySelector("[data-reveal]")?.scrollIntoView({ behavior: imagine.scrolling(), block: "start" });
   if (!element.querySelector("[data-figure]")) return;
   const { drawCharts } = await import(new URL("ui/charts.js", document.baseURI));
   stopDrawing?.();
