@@ -47,6 +47,14 @@ def check_min_score(min_score: float | None) -> None:
         raise InputError(f"The minimum score must be from 0 to 1, not {min_score}.")
 
 
+def parse_min_score(text: str | None) -> float | None:
+    """From a form's field, which may be empty."""
+    try:
+        return float(text) if text else None
+    except ValueError as error:
+        raise InputError("The minimum score must be a number from 0 to 1.") from error
+
+
 def without_parents(nodes: np.ndarray, tree: LabelTree) -> np.ndarray:
     """Of `[books, nodes]` marks, those that have no marked child. A bare category is never kept."""
     kept = nodes & (tree.level > 0)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, UploadFile
 from fastapi.responses import JSONResponse
 
 from imagine.books.rows import typed_book
-from imagine.errors import InputError
+from imagine.inference.prediction import parse_min_score
 from imagine_app.api.access import PUBLIC, Caller, Shared
 from imagine_app.api.errors import public_message
 
@@ -29,10 +29,7 @@ async def predict(
     min_score: Text = "",
 ) -> Any:
     """The subjects of one book, from any of its fields. Nothing is kept."""
-    try:
-        least = float(min_score) if min_score else None
-    except ValueError as error:
-        raise InputError("The minimum score must be a number from 0 to 1.") from error
+    least = parse_min_score(min_score)
 
     def answer() -> Any:
         image = cover.file.read() if cover and (cover.filename or cover.size) else None

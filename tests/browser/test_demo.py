@@ -56,10 +56,10 @@ def test_a_cover_and_a_blurb_give_genres_and_a_route(page, app, model):
 
 
 def test_the_examples_show_the_gate_at_work(page):
-    for example, branch in (("Junk blurb", "visual"), ("Blank cover", "textual")):
+    for example, branch, used in (("Junk blurb", "visual", "cover"), ("Blank cover", "textual", "text|blurb")):
         page.get_by_role("button", name=example).click()
         expect(page.locator(".node.lit")).to_have_attribute("data-branch", branch)
-        expect(page.locator(".why")).to_contain_text("likely")
+        expect(page.locator(".why")).to_contain_text(re.compile(f"({used}).* used"))
 
 
 def test_bad_input_gets_a_plain_message(page):
@@ -170,6 +170,7 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app,
     table = (rows + "".join(f"{n};Emma {n};\n" for n in range(4, 18))).encode()
     run, result = page.get_by_role("button", name="Classify the table"), page.locator("#table-result")
     page.get_by_role("tab", name="A table of books").click()
+    page.get_by_role("radio", name="CSV").check()
     choose_file(page, "Table", "books.pdf", b"%PDF")
     for _ in range(2):
         run.click()
@@ -221,6 +222,24 @@ def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_ag
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     page.get_by_role("button", name="Classify the table").click()
     expect(page.locator("#table-result")).to_contain_text("1 of 1")
+
+
+def test_a_given_language_and_a_minimum_score_change_the_answer(page):
+    page.get_by_label("Title", exact=True).fill("Notes")
+    page.get_by_label("Language, if known").fill("ger")
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator(".verdict")).to_contain_text("German")
+    expect(page.locator(".subject").first).to_be_visible()
+    page.get_by_label("Minimum score").first.click()
+    page.get_by_role("option", name="95%").click()
+    page.get_by_role("button", name="Find the genres").click()
+    expect(page.locator(".verdict")).to_contain_text("No subject reaches")
+    page.get_by_role("tab", name="A table of books").click()
+    choose_file(page, "Table", "notes.csv", b"title\nNotes\n")
+    page.get_by_label("Minimum score").last.click()
+    page.get_by_role("option", name="95%").click()
+    page.get_by_role("button", name="Classify the table").click()
+    expect(page.locator("#table-result")).to_contain_text("Subjects were added to 0 of 1")
 
 
 def test_a_phone_shows_the_answer_and_nothing_overflows(browser, app):

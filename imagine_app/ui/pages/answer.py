@@ -15,7 +15,7 @@ _TOP = 8
 
 
 def _subject_tree(
-    output: BatchOutput, codes: dict[tuple[str, ...], dict[str, str]], parent: int
+    output: BatchOutput, codes: dict[tuple[str, ...], dict[str, str]], parent: int, min_score: float
 ) -> list[dict[str, Any]]:
     """The chosen children of a node, best first, each with its own."""
     tree, scores = output.tree, output.path_scores[0]
@@ -24,9 +24,9 @@ def _subject_tree(
             "name": tree.nodes[node].name,
             "score": scores[node],
             "codes": codes.get(tuple(tree.nodes[node].path), {}),
-            "children": _subject_tree(output, codes, node),
+            "children": _subject_tree(output, codes, node, min_score),
         }
-        for node in output.best_first(0, output.route[0], tree.parent == parent)
+        for node in output.best_first(0, output.route[0], (tree.parent == parent) & (scores >= min_score))
     ]
 
 
@@ -45,11 +45,11 @@ def _branch(output: BatchOutput, index: int) -> dict[str, Any]:
     }
 
 
-def answer_of(book: Book, output: BatchOutput) -> dict[str, Any]:
+def answer_of(book: Book, output: BatchOutput, min_score: float | None = None) -> dict[str, Any]:
     """What the templates need, for the first book of `output`."""
     from imagine.features.photos import cropped
 
-    prediction: dict[str, Any] = dict(output.predictions()[0])
+    prediction: dict[str, Any] = dict(output.predictions(min_score)[0])
     inputs, tree, category = output.inputs[0:1], output.tree, output.category[0]
     (good_cover, good_text), corners = inputs.informative[0], inputs.cover_corners[0]
     codes = {tuple(subject["path"]): subject["codes"] for subject in prediction.get("subjects", ())}
@@ -65,7 +65,7 @@ def answer_of(book: Book, output: BatchOutput) -> dict[str, Any]:
         "category_score": output.category_scores[0, category],
         "category_given": bool(book.known_category),
         "genres": output.genres(0, output.route[0]),
-        "tree": _subject_tree(output, codes, category),
+        "tree": _subject_tree(output, codes, category, min_score or 0),
         "language": output.language[0] and langcodes.get(output.language[0]).display_name(),
         "audience": output.audience[0],
         "why": explain_route(output),

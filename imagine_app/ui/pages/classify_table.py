@@ -8,6 +8,7 @@ import gradio as gr
 from imagine.books.enrich import enrich, output_suffixes
 from imagine.books.formats import known_suffix
 from imagine.books.rows import Record, Row
+from imagine.inference.prediction import parse_min_score
 from imagine.taxonomies.codes import code_table
 from imagine_app.ui.batches import MAX_UPLOADED_BOOKS, growing_batches
 from imagine_app.ui.pages.page import Call, Page
@@ -20,7 +21,14 @@ _RESULTS = {_OWN_FILE: "My file, with subjects added", ".csv": "CSV", ".jsonl": 
 _SHOWN_ROWS = 15
 
 
-def _classify_table(call: Call, table: str | None, covers: str | None, choices: str | None, kind: str) -> str:
+def min_score_field() -> gr.Dropdown:
+    choices = [("None", ""), *((f"{percent}%", str(percent / 100)) for percent in (50, 70, 80, 90, 95))]
+    return gr.Dropdown(choices, value="", label="Minimum score", filterable=False, min_width=140)
+
+
+def _classify_table(
+    call: Call, table: str | None, covers: str | None, choices: str | None, kind: str, min_score: str | None
+) -> str:
     from imagine.inference.tables import Tally, classify, write_predictions
 
     first: list[tuple[str, Record]] = []
@@ -30,7 +38,7 @@ def _classify_table(call: Call, table: str | None, covers: str | None, choices: 
     def predict(rows: Iterable[Row]) -> Iterator[Record]:
         for batch in growing_batches(rows):
             stop_if_removed(books.uploads)
-            for row, answer in zip(batch, model.stream(batch), strict=True):
+            for row, answer in zip(batch, model.stream(batch, min_score=parse_min_score(min_score)), strict=True):
                 uncertain.append(bool(answer.get("uncertain")))
                 if len(first) < _SHOWN_ROWS:
                     first.append((row.book.title or row.book.id, answer))
@@ -69,11 +77,14 @@ def build(page: Page) -> None:
     with gr.Row(elem_classes="columns"):
         with gr.Column(scale=5, min_width=300):
             upload.add_fields()
-            kind = gr.Radio([(name, key) for key, name in _RESULTS.items()], value=".csv", label="Results as")
+            kind = gr.Radio([(name, key) for key, name in _RESULTS.items()], value=_OWN_FILE, label="Results as")
+            min_score = min_score_field()
             run = gr.Button("Classify the table", variant="primary")
         with gr.Column(scale=7, min_width=300):
             upload.add_result("table-result")
             upload.add_preview(render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS))
-    classified = upload.on_press(run, _classify_table, [kind], [], "table")
+    classified = upload.on_press(run, _classify_table, [kind, min_score], [], "table")
     gr.on([field.input for field in upload.fields], None, cancels=classified)
-    page.keep_on_reload(table=upload.fields[0], covers=upload.fields[1], kind=kind, result=upload.result)
+    page.keep_on_reload(
+        table=upload.fields[0], covers=upload.fields[1], kind=kind, table_min_score=min_score, result=upload.result
+    )

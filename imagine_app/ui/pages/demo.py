@@ -21,6 +21,7 @@ from imagine.books.images import MODEL_SIDE, encode_image, open_cover
 from imagine.books.rows import Row, typed_book
 from imagine.books.samples import example_books
 from imagine.errors import InputError, ModelError
+from imagine.inference.prediction import parse_min_score
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import live_folder
 from imagine_app.ui.pages import classify_table
@@ -63,8 +64,9 @@ def _take_cover(call: Call, value: CoverValue) -> Any:
 
 
 def _book(cover: bytes | None, *fields: str | None) -> Book:
-    title, blurb, authors, publisher, category, audience = (str(field or "") for field in fields)
-    return typed_book(cover, title, blurb, [authors], publisher, known_category=category, audience=audience)
+    title, blurb, authors, publisher, category, audience, language = (str(field or "") for field in fields)
+    known = {"known_category": category, "audience": audience, "language": language}
+    return typed_book(cover, title, blurb, [authors], publisher, **known)
 
 
 def _category_choices(_: Call | None = None) -> dict[str, Any]:
@@ -86,8 +88,8 @@ def _fingerprints(values: Sequence[Any]) -> list[int]:
 
 def _classify(call: Call, form_hash: str, value: CoverValue, *fields: str | None) -> str:
     """The browser compares `form_hash` with its form, to drop an answer that is about another book."""
-    book, model = _book(_cover_of(value), *fields), call.services.model()
-    answer = answer_of(book, model.score_one(book))
+    book, model = _book(_cover_of(value), *fields[:-1]), call.services.model()
+    answer = answer_of(book, model.score_one(book), parse_min_score(fields[-1]))
     return render("classify.html:answered", a=answer, form_hash=form_hash)
 
 
@@ -103,7 +105,7 @@ def _typography(_: Call, value: CoverValue) -> str:
 
 def _example(call: Call) -> list[Any]:
     values = _form_values(example_books()[int(call.data.get("example", 0))])
-    return [*values, "", "", _fingerprints(values), ""]
+    return [*values, "", "", "", _fingerprints(values), ""]
 
 
 def _look_up(_: Call, isbn: str | None, filled: list[int] | None, *values: Any) -> list[Any]:
@@ -158,6 +160,8 @@ class _Form:
             self.category = gr.Dropdown(_category_choices()["choices"], label="Category, if known", **options)
             audiences = [_UNKNOWN, *((name.capitalize(), name) for name in AUDIENCES)]
             audience = gr.Dropdown(audiences, label="Audience, if known", **options)
+            language = gr.Textbox(label="Language, if known", placeholder="Detected", max_lines=1, min_width=140)
+            self.min_score = classify_table.min_score_field()
         with gr.Row(elem_classes="actions"):
             run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
             self.clear = gr.Button("Clear", scale=1, min_width=80)
@@ -167,7 +171,8 @@ class _Form:
             self.isbn = gr.Textbox(label="ISBN", info=info, max_lines=1, submit_btn="Look up")
             self.looked_up = panel(elem_id="looked-up", min_height=20)
         self.content = [self.cover, title, blurb, authors, publisher]  # in the order of `_FIELDS`
-        self.fields = [*self.content, self.category, audience]
+        self.book = [*self.content, self.category, audience, language]
+        self.fields = [*self.book, self.min_score]
         self.submits = [run.click, title.submit, authors.submit, publisher.submit]
 
 
@@ -177,7 +182,7 @@ def _filling_in(page: Page, form: _Form, examples: gr.HTML) -> None:
     uploaded = cover.change(None, cover, js="(cover) => imagine.stopUnless(cover?.path)")
     taken = page.on([], _take_cover, [cover], [cover], work_queue="cover", after=[uploaded], **_RAW, **_IN_BACKGROUND)
     taken.failure(None, None, cover, js="() => [null]")
-    picked = page.on([examples.click], _example, [], [*form.fields, filled, form.looked_up], **_RAW)
+    picked = page.on([examples.click], _example, [], [*form.book, filled, form.looked_up], **_RAW)
     picked.success(None, js="() => imagine.press('classify')")
     found = page.on(
         [],
@@ -190,7 +195,7 @@ def _filling_in(page: Page, form: _Form, examples: gr.HTML) -> None:
         **_RAW,
     )
     gr.on([examples.click, form.clear.click], None, cancels=[found, taken])
-    texts = [*form.fields[1:], form.isbn, form.looked_up]
+    texts = [*form.book[1:], form.isbn, form.looked_up]
     form.clear.click(None, None, [cover, *texts], js=f"() => {json.dumps([None] + [''] * len(texts))}")
     page.on([page.load], _category_choices, outputs=[form.category])
 
@@ -235,9 +240,9 @@ def _one_book(page: Page) -> None:
     _filling_in(page, form, examples)
     _answering(page, form, answer, typography)
     sent = page.after_uploads([form.send.click])
-    page.on([], _send, form.fields, may=Permission.LABEL, after=[sent], trigger_mode="once", **_RAW)
+    page.on([], _send, form.book, may=Permission.LABEL, after=[sent], trigger_mode="once", **_RAW)
     page.only_for(Permission.LABEL, form.send)
-    names = (*_FIELDS, "category", "audience")
+    names = (*_FIELDS, "category", "audience", "language", "min_score")
     page.keep_on_reload(**dict(zip(names, form.fields, strict=True)), isbn=form.isbn, answer=answer)
 
 
