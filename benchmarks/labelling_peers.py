@@ -109,7 +109,9 @@ def potato(home: Path, venv: Path) -> Iterator[list[Round]]:
 
 
 @contextmanager
-def label_studio(home: Path, venv: Path) -> Iterator[list[Round]]:
+def label_studio_clients(home: Path, venv: Path, people: int) -> Iterator[list[httpx.Client]]:
+    """A running Label Studio, and a client for each of its simulated users."""
+
     def signed_up(client: httpx.Client, name: str) -> httpx.Client:
         client.get("/user/signup/")
         form = {
@@ -120,6 +122,14 @@ def label_studio(home: Path, venv: Path) -> Iterator[list[Round]]:
         client.post("/user/signup/", data=form).raise_for_status()
         return client
 
+    quiet = {"COLLECT_ANALYTICS": "false", "LATEST_VERSION_CHECK": "false", "SENTRY_DSN": "", "FRONTEND_SENTRY_DSN": ""}
+    options = ["--no-browser", "--data-dir", str(home), "--internal-host", "127.0.0.1", "-p"]
+    with serving([f"{venv}/bin/label-studio", *options], home, **quiet) as connect:
+        yield [signed_up(connect(), f"simulated{n}") for n in range(people)]
+
+
+@contextmanager
+def label_studio(home: Path, venv: Path) -> Iterator[list[Round]]:
     def annotator(client: httpx.Client) -> Round:
         task = client.get(f"{project}/next/").raise_for_status().json()
 
@@ -130,18 +140,7 @@ def label_studio(home: Path, venv: Path) -> Iterator[list[Round]]:
 
         return round_
 
-    quiet = {"COLLECT_ANALYTICS": "false", "LATEST_VERSION_CHECK": "false", "SENTRY_DSN": "", "FRONTEND_SENTRY_DSN": ""}
-    command = [
-        f"{venv}/bin/label-studio",
-        "--no-browser",
-        "--data-dir",
-        str(home),
-        "--internal-host",
-        "127.0.0.1",
-        "-p",
-    ]
-    with serving(command, home, **quiet) as connect:
-        clients = [signed_up(connect(), f"simulated{n}") for n in range(PEOPLE)]
+    with label_studio_clients(home, venv, PEOPLE) as clients:
         choices = "".join(f'<Choice value="{genre}"/>' for genre in GENRES)
         view = f'<View><Text name="text" value="$text"/><Choices name="genres" toName="text" choice="multiple">{choices}</Choices></View>'
         made = clients[0].post(

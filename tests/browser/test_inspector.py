@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from annotation.scheme import open_store
+from annotation.projects.directory import open_store
 from imagine.books.samples import sample_books
 from imagine.evaluation.inspection import Inspection
 from imagine.model.branches import BRANCHES

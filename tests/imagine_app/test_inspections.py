@@ -13,8 +13,8 @@ def opened():
     return Opened("none", SimpleNamespace(books=[]), Permission.VISIT)
 
 
-def test_visitors_close_only_visitors_evaluations_and_their_own_first(sqlite_store):
-    inspections = Inspections(Services(sqlite_store))
+def test_visitors_close_only_visitors_evaluations_and_their_own_first(sqlite_project):
+    inspections = Inspections(Services(sqlite_project.store))
     members, neighbours = (inspections.keep(client, opened()) for client in (Client(1, True), Client("neighbour")))
     own = [inspections.keep(Client("visitor"), opened()) for _ in range(MAX_IN_GROUP * 2)]
     assert all(inspections.get(key, None) for key in (members, neighbours, *own[-MAX_OWN:]))
