@@ -18,6 +18,7 @@ from annotation.books.catalogue import books_of, tallies
 from annotation.errors import NotFoundError, StoreError, ThrottledError
 from annotation.projects.project import Project
 from annotation.projects.settings import get_value, read_settings, set_value
+from annotation.scheme import current_scheme
 from annotation.store import Store
 from annotation.store.schema import book, job
 from imagine.model.registry import live_folder
@@ -149,4 +150,5 @@ def _suggestion_inputs(db: Connection, project: Project) -> list[Any]:
         live_folder(project.models_folder).name,
         db.scalar(select(func.max(book.c.id)).where(books_of(project))),
         read_settings(db, project).queue_order,
+        current_scheme(db, project).taxonomy_id,
     ]

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Table, select
 from annotation.books.catalogue import books_of
 from annotation.jobs.candidate import retrained
 from annotation.jobs.snapshot import Snapshot
-from annotation.labelling.ordering import model_ranks, set_ranks, usefulness
+from annotation.labelling.ordering import model_ranks, rank_by_doubt, set_ranks, usefulness
+from annotation.labelling.suggestions import store_suggestions
 from annotation.projects.changes import mark_changed
 from annotation.projects.labels import labels_id, validate_labels
 from annotation.projects.project import Project
@@ -38,20 +39,16 @@ def _store(db: Connection, project: Project, table: Table, rows: Sequence[dict[s
 def suggest(project: Project) -> dict[str, Any]:
     snapshot, model = Snapshot.take(project, labelled_only=False), load_gated_model(live_folder(project.models_folder))
     output = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
-    worth, rows = usefulness(output), []
-    for row, (entry, category) in enumerate(zip(snapshot.entries, output.category, strict=True)):
-        if genres := output.genres(row, output.route[row])[: snapshot.taxonomy.max_genres]:
-            labels = validate_labels(snapshot.taxonomy, snapshot.taxonomy.category_ids[category], genres)
-            rows.append(
-                {"book_id": entry.book_id, "model": model.version, "usefulness": float(worth[row]), "labels": labels}
-            )
-    project.store.in_batches(rows, lambda db, batch: _store(db, project, schema.suggestion, batch))
+    worth, book_ids = usefulness(output), [entry.book_id for entry in snapshot.entries]
+    count = store_suggestions(project, output, book_ids, worth.tolist())
     with project.store.read() as db:
-        by_model = read_settings(db, project).queue_order == "model"
-    if by_model:
+        order = read_settings(db, project).queue_order
+    if order == "model":
         ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries], np.random.default_rng()).tolist()
-        set_ranks(project, [(entry.book_id, rank) for entry, rank in zip(snapshot.entries, ranks, strict=True)])
-    return {"verdict": f"{len(rows):,} books have suggestions from {model.version}."}
+        set_ranks(project, list(zip(book_ids, ranks, strict=True)))
+    elif order == "doubtful":
+        rank_by_doubt(project, output.version)
+    return {"verdict": f"{count:,} books have suggestions from {model.version}."}
 
 
 def check_labels(project: Project) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class Snapshot:
                 "id": e.book.id,
                 "category": e.book.category,
                 "genres": e.book.genres,
+                "subgenres": e.book.subgenres,
                 "held_out": e.held_out,
                 "challenged": e.flagged_uninformative,
             }

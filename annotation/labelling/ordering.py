@@ -1,4 +1,4 @@
-"""The order of books that nobody has started: as added, at random, or by what the model would learn from them."""
+"""The order of books that nobody has started: as added, at random, or by the model's doubt or what it would learn."""
 
 import random
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ from sqlalchemy import bindparam, select
 
 from annotation.projects.project import Project
 from annotation.projects.settings import WorkSettings
-from annotation.store.schema import book
+from annotation.store.schema import book, settlement, suggestion
 from imagine.books.book import Book, work_fraction
 from imagine.inference.batch_output import BatchOutput
 
 HELD_OUT_SHARE = 0.2
+_BOOKS_PER_AUDIT = 4  # at the head of the queue
 
 
 def is_held_out(entry: Book) -> bool:
@@ -40,6 +41,20 @@ def model_ranks(worth: np.ndarray, held_out: Sequence[bool], rng: np.random.Gene
     trainable = ~np.array(held_out, bool)
     ranks[trainable] = np.argsort(np.argsort(-worth[trainable], kind="stable")) / max(trainable.sum(), 1)
     return ranks
+
+
+def rank_by_doubt(project: Project, model: str) -> None:
+    """Least confident first. The audit of settled books is mixed into the first books, so that its result comes early."""
+    doubtful = select(suggestion.c.book_id).filter_by(project_id=project.id, model=model)
+    with project.store.read() as db:
+        taken = dict(
+            db.execute(select(settlement.c.book_id, settlement.c.audit).filter_by(project_id=project.id)).all()
+        )
+        ordered = db.scalars(doubtful.where(suggestion.c.confidence.is_not(None)).order_by(suggestion.c.confidence))
+        rest, audits = [key for key in ordered if key not in taken], [key for key, audit in taken.items() if audit]
+    reach = min((_BOOKS_PER_AUDIT - 1) * len(audits) / max(len(rest), 1), 1)
+    ranks = [(key, place / len(rest)) for place, key in enumerate(rest)]
+    set_ranks(project, ranks + [(key, random.random() * reach) for key in audits])
 
 
 def set_ranks(project: Project, ranks: Sequence[tuple[int, float]]) -> None:

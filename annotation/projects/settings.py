@@ -21,12 +21,12 @@ class WorkSettings(FrozenModel):
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
     suggestion_share: float = Field(0, ge=0, le=1)
     gold_share: float = Field(0.05, ge=0, le=1)
-    queue_order: Literal["added", "random", "model"] = "added"
+    queue_order: Literal["added", "random", "model", "doubtful"] = "added"
     retrain_every: int = Field(0, ge=0, description="new labelled books; 0 is never")
 
     @property
     def needs_suggestions(self) -> bool:
-        return self.suggestion_share > 0 or self.queue_order == "model"
+        return self.suggestion_share > 0 or self.queue_order in {"model", "doubtful"}
 
 
 def get_value(db: Connection, project: Project, key: str, default: Any = None) -> Any:

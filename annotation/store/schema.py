@@ -288,6 +288,7 @@ labelling_round = Table(
     _required("guideline_id", Integer),
     _created(),
     Column("closed", Double),
+    Column("figures", JSON),  # its agreement when it was closed
 )
 
 round_member = Table(
@@ -315,6 +316,7 @@ suggestion = Table(
     _labels(),
     _required("usefulness", Double),
     Column("confidence", Double),
+    Column("estimated", Boolean),  # false where the confidence is calibrated; only then may it settle the book
     _from_import(),  # of a predictions file
     UniqueConstraint("book_id", "model"),
     Index(None, "project_id", "model", "confidence"),

@@ -68,6 +68,7 @@ class BatchOutput(Batch):
     route: np.ndarray  # the branch that answers
     allowed: np.ndarray  # [books, 3]: the branches whose inputs the book has
     inputs: InputFacts
+    estimated: bool = False  # the scores were not calibrated on labelled books
 
     @property
     def tree(self) -> LabelTree:

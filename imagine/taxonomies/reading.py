@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -39,9 +40,9 @@ def parse_taxonomy(text: str, check: bool = True) -> Taxonomy:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The taxonomy is not valid TOML: {error}.") from error
     if check:
-        places = defaultdict(list)
+        places, line_ends = defaultdict(list), [found.start() for found in re.finditer("\n", text)]
         for found in re.finditer(r"""\bid\s*=\s*(["'])(.*?)\1""", text):
-            places[found[2]].append(text.count("\n", 0, found.start()) + 1)
+            places[found[2]].append(bisect(line_ends, found.start()) + 1)
         _check(taxonomy, [(places[entry.id] or [0]).pop(0) for entry in _entries(taxonomy)])
     return taxonomy
 

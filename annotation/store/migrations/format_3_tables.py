@@ -107,6 +107,7 @@ def create_tables() -> None:
         sa.Column("guideline_id", sa.Integer(), nullable=False),
         sa.Column("created", sa.Double(), nullable=False),
         sa.Column("closed", sa.Double(), nullable=True),
+        sa.Column("figures", sa.JSON(), nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["project.id"], name=op.f("fk_labelling_round_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_labelling_round")),
     )
@@ -432,6 +433,7 @@ def create_tables() -> None:
         sa.Column("labels_id", sa.Integer(), nullable=False),
         sa.Column("usefulness", sa.Double(), nullable=False),
         sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("estimated", sa.Boolean(), nullable=True),
         sa.Column("import_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["book_id"], ["book.id"], name=op.f("fk_suggestion_book_id")),
         sa.ForeignKeyConstraint(["import_id"], ["book_import.id"], name=op.f("fk_suggestion_import_id")),

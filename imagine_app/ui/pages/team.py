@@ -17,7 +17,12 @@ from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
 
 _PERCENTS = {"suggestion_share", "gold_share"}
-_ORDERS = [("As added", "added"), ("At random", "random"), ("Most useful to the model first", "model")]
+_ORDERS = [
+    ("As added", "added"),
+    ("At random", "random"),
+    ("Most useful to the model first", "model"),
+    ("Most doubtful first", "doubtful"),
+]
 
 
 def _people(call: Call) -> str:
