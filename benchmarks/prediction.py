@@ -22,7 +22,8 @@ from imagine import Book
 from imagine.books.images import cover_bytes, open_cover
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
 from imagine.config import TextConfig
-from imagine.encoders.pretrained import best_device, locate
+from imagine.encoders.devices import best_device
+from imagine.encoders.pretrained import locate
 from tests.support.server import Server
 
 SINGLES, BATCH = 30, 8

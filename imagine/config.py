@@ -139,6 +139,10 @@ class AnswerConfig(FrozenModel):
     crop_photos: bool = Field(default=True, description="find the book in a photo")
     drop_junk: bool = Field(default=True, description="answer from the names alone when all else is junk")
     read_audience: bool = Field(default=True, description='respect "ages 4-8" or "adults only" in the text')
+    skip_cover_above: float = Field(
+        default=1,
+        description="the F1 expected from the text alone, above which the cover is not read; training sets it",
+    )
     uncertain_category: float = Field(default=0.8, description="an answer whose category scores less is uncertain")
     uncertain_genre: float = Field(default=0.6, description="and so is one whose best genre scores less")
 

@@ -25,6 +25,7 @@ class Environment(BaseSettings):
     public_url: str = ""
     encoders: Path = Path()
     codes: Path | None = None
+    device: Annotated[str, BeforeValidator(str.lower)] = ""
     precision: Annotated[Precision, BeforeValidator(str.lower)] | None = None
     openlibrary_url: str = "https://openlibrary.org"
     openlibrary_covers_url: str = "https://covers.openlibrary.org"

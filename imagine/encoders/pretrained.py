@@ -1,13 +1,10 @@
 """Finding pretrained encoders: in a local folder, in the Hugging Face cache, or by download."""
 
-import logging
-from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-import transformers
 from huggingface_hub import snapshot_download
 
 from imagine.config import EncoderConfig
@@ -18,23 +15,6 @@ E = TypeVar("E", bound=EncoderConfig)
 
 _FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "spiece.model"]
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # XLNet has only the second; it is read as tensors alone
-_GPU_BYTES = 2**30
-
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
-
-
-@cache
-def best_device() -> torch.device:
-    """The GPU if there is one that PyTorch can run on and that has room for the encoders, or else the CPU."""
-    if torch.cuda.is_available():
-        try:
-            torch.ones(_GPU_BYTES, dtype=torch.uint8, device="cuda").max().item()
-            torch.cuda.empty_cache()
-            return torch.device("cuda")
-        except RuntimeError as error:
-            logging.getLogger("imagine").warning("Using the CPU, because the GPU fails: %s", str(error).splitlines()[0])
-    return torch.device("cpu")
 
 
 def locate(encoder: EncoderConfig) -> Path:
@@ -64,8 +44,24 @@ def pinned(encoder: E, folder: Path) -> E:
     return encoder.model_copy(update={"revision": folder.name}) if folder.parent.name == "snapshots" else encoder
 
 
+def import_transformers() -> Any:
+    """The import takes seconds, and an encoder that is already converted to int8 does without it."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def files_identity(folder: Path) -> str:
+    """Changes when the encoder's files do."""
+    files = (folder / name for name in ("config.json", *_WEIGHTS))
+    return str([(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.exists()])
+
+
 def load_backbone(folder: Path) -> Any:
     """The network in `folder`, in evaluation mode. Of an image-and-text model, the image tower."""
+    transformers = import_transformers()
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
         config = getattr(config, "vision_config", config)

@@ -4,133 +4,116 @@ The frozen lower layers give the same states in every epoch, so training compute
 carry each word's context, so the upper layers can skip filler words, which nearly halves their cost.
 """
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, partial
+from pathlib import Path
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoTokenizer
+from tokenizers import Tokenizer
+from torch import Tensor
 
 from imagine.config import TextConfig
 from imagine.encoders import worker_pool
-from imagine.encoders.pretrained import best_device, load_backbone, locate, pinned
-from imagine.errors import ModelError
-
-BATCH_TOKENS = 1024
-_LAYER_LISTS = {"modernbert": "layers", **dict.fromkeys(("bert", "mpnet", "roberta", "xlm-roberta"), "encoder.layer")}
-
-
-def batches_by_length(lengths: Sequence[float], tokens: int, most: int = 32) -> Iterator[list[int]]:
-    """Indices in batches that need little padding, each of about `tokens` tokens."""
-    batch: list[int] = []
-    for index in np.argsort(lengths, kind="stable").tolist():
-        if batch and (lengths[index] * (len(batch) + 1) > tokens or len(batch) == most):
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+from imagine.encoders.devices import best_device, best_precision
+from imagine.encoders.onnx_runtime import NARROWEST, converted
+from imagine.encoders.pretrained import files_identity, import_transformers, locate, pinned
+from imagine.encoders.text_int8 import Int8TextLayers
+from imagine.encoders.text_layers import BATCH_TOKENS, LAYER_LISTS, TextLayers, batches_by_length
+from imagine.files import digest
 
 
-class _NoEmbedding(nn.Module):
-    def forward(self, inputs_embeds: Tensor, **_: Any) -> Tensor:
-        return inputs_embeds
+@cache
+def _tokenizer(folder: Path, identity: str, max_tokens: int) -> tuple[Tokenizer, int | None]:
+    """The tokenizer as transformers sets it up, saved so that later starts need not import that; and its unknown token."""
+
+    def write(saved: Path) -> None:
+        tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder)
+        tokenizer.backend_tokenizer.save(str(saved / "tokenizer.json"), pretty=False)
+        (saved / "unknown.json").write_text(json.dumps(tokenizer.unk_token_id))
+
+    saved = converted(f"tokenizer {identity}", write)
+    tokenizer = Tokenizer.from_file(str(saved / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer, json.loads((saved / "unknown.json").read_bytes())
 
 
-def _with_layers(network: Any, layers: slice) -> Any:
-    """A copy of `network` that shares its weights, and runs only some of its layers."""
-    part = copy.deepcopy(network, {id(weight): weight for weight in network.parameters()})
-    place = _LAYER_LISTS[network.config.model_type]
-    part.set_submodule(place, part.get_submodule(place)[layers])
-    part.pooler = None
-    if layers.start:
-        part.embeddings = _NoEmbedding()
-    else:
-        part.final_norm = nn.Identity()
-    return part
+class TextEncoder:
+    """`identity` is a digest of `tuned_weights`. Without those, it is the pretrained encoder."""
 
+    def __init__(
+        self, config: TextConfig, tuned_weights: Mapping[str, Tensor] | None = None, identity: str = ""
+    ) -> None:
+        self._folder = locate(config)
+        self.config, self.device = pinned(config, self._folder), best_device()
+        self.tuned_weights, self.identity = dict(tuned_weights or {}), identity
+        self._files = files_identity(self._folder)
+        self._architecture = json.loads((self._folder / "config.json").read_bytes())
+        self.width: int = self._architecture.get("hidden_size") or self.layers.network.config.hidden_size
 
-def _padded(rows: Sequence[Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The rows as one tensor, and a mask that is 0 on the padding."""
-    padded = pad_sequence(list(rows), batch_first=True)
-    mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-    return padded.to(device), mask.long().to(device)
+    @property
+    def cache_name(self) -> str:
+        return self.config.model_dump_json() + self.identity
 
+    def _load_layers(self) -> TextLayers:
+        return TextLayers(self._folder, self.config, self.tuned_weights)
 
-class TunedLayers(nn.Module):
-    """The part of an encoder that training changes. It reads what `TextEncoder.frozen_states` gives."""
+    @cached_property
+    def layers(self) -> TextLayers:
+        """In PyTorch, as training needs them."""
+        return self._load_layers().to(self.device)
 
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network
+    @cached_property
+    def runtime(self) -> TextLayers | Int8TextLayers:
+        """The layers as prediction runs them."""
+        convertible = self.config.frozen_layers and self._architecture["model_type"] in LAYER_LISTS
+        if convertible and self.width >= NARROWEST and best_precision(self.device) == "int8":
+            return Int8TextLayers(f"{self._files} {self.config.frozen_layers}", self.identity, self._load_layers)
+        return self.layers
 
-    def token_states(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """Each token's last state, and the padding mask."""
-        padded, mask = _padded(states, next(self.parameters()).device)
-        given = {"inputs_embeds": padded.float()} if padded.is_floating_point() else {"input_ids": padded}
-        return self.network(**given, attention_mask=mask).last_hidden_state, mask
-
-    def forward(self, states: Sequence[Tensor]) -> Tensor:
-        hidden, mask = self.token_states(states)
-        return (hidden.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-
-class TextEncoder(nn.Module):
-    def __init__(self, config: TextConfig) -> None:
-        super().__init__()
-        folder = locate(config)
-        self.config = pinned(config, folder)
-        self.device = best_device()
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
-        self.network = upper = load_backbone(folder).to(self.device)
-        self.width: int = self.network.config.hidden_size
-        if config.frozen_layers:
-            if self.network.config.model_type not in _LAYER_LISTS:
-                raise ModelError(f"{config.name} is not a BERT-like encoder; set text.frozen_layers to 0.")
-            self.frozen = _with_layers(self.network.requires_grad_(False), slice(config.frozen_layers))
-            upper = _with_layers(self.network, slice(config.frozen_layers, None)).requires_grad_(True)
-        self.tuned = TunedLayers(upper)
-        spellings = [
-            space + form for word in config.filler.split() for form in (word, word.title()) for space in ("", " ")
-        ]
-        pieces = self.tokenizer(spellings or [""], add_special_tokens=False)["input_ids"]
-        self._filler = {ids[0] for ids in pieces if len(ids) == 1} - {self.tokenizer.unk_token_id}
-
-    def tuned_weights(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+    def after_tuning(self) -> "TextEncoder":
+        """The encoder that has the present weights of `layers`."""
+        weights = self.layers.tuned_weights()
+        return TextEncoder(self.config, weights, digest(*(weight.numpy().tobytes() for weight in weights.values())))
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
         limit = self.config.max_tokens
-        prefixed = [self.config.prefix + text[: 20 * limit] for text in texts]
-        return self.tokenizer(prefixed, truncation=True, max_length=limit)["input_ids"]
+        tokenizer, _ = _tokenizer(self._folder, self._files, limit)
+        return [tokenizer.encode(self.config.prefix + text[: 20 * limit]).ids for text in texts]
 
-    @torch.no_grad()
-    def frozen_states(self, tokens: Sequence[list[int]]) -> list[Tensor]:
-        """What the tuned layers read of each text: the frozen layers' output, or with no frozen layers the tokens."""
-        states = [torch.tensor(ids) for ids in tokens]
-        for batch in batches_by_length(list(map(len, tokens)), BATCH_TOKENS) if self.config.frozen_layers else ():
-            ids, mask = _padded([states[index] for index in batch], self.device)
-            hidden = self.frozen(input_ids=ids, attention_mask=mask).last_hidden_state.half().cpu()
-            for row, index in enumerate(batch):
-                states[index] = hidden[row, self._kept_positions(tokens[index])]
-        return states
+    @cached_property
+    def _filler(self) -> set[int]:
+        tokenizer, unknown = _tokenizer(self._folder, self._files, self.config.max_tokens)
+        words = (
+            form for word in self.config.filler.split() for form in (word, word.title(), f" {word}", f" {word.title()}")
+        )
+        pieces = (tokenizer.encode(word, add_special_tokens=False).ids for word in words)
+        return {ids[0] for ids in pieces if len(ids) == 1 and ids[0] != unknown}
 
     def _kept_positions(self, ids: list[int]) -> list[int]:
-        keep_all = len(ids) <= self.config.short_text_tokens or not self.config.drop_filler
-        kept = [position for position, token in enumerate(ids) if keep_all or token not in self._filler]
-        return kept or [0]
+        config = self.config
+        keep_all = len(ids) <= config.short_text_tokens or not (config.drop_filler and config.frozen_layers)
+        return [position for position, token in enumerate(ids) if keep_all or token not in self._filler] or [0]
+
+    def frozen_states(self, tokens: Sequence[list[int]], for_training: bool = False) -> list[Tensor]:
+        """What the tuned layers read of each text."""
+        states = (self.layers if for_training else self.runtime).frozen_states(tokens)
+        return [state[self._kept_positions(ids)] for state, ids in zip(states, tokens, strict=True)]
+
+    def token_states(self, texts: Sequence[str]) -> list[Tensor]:
+        """The last layer for each text, without pooling."""
+        return [state.half() for state in self.runtime.last_states(self.frozen_states(self.tokenize(texts)))]
+
+    def _vectors(self, tokens: Sequence[list[int]]) -> Tensor:
+        return torch.stack([state.mean(0) for state in self.runtime.last_states(self.frozen_states(tokens))])
 
     def submit(self, texts: Sequence[str], other_tasks: int = 0) -> Callable[[], Tensor]:
         """Start encoding in the worker pool. The result waits for the vectors; an empty text's is zeros."""
         rows = [row for row, text in enumerate(texts) if text]
         tokens = self.tokenize([texts[row] for row in rows])
-        batches = list(batches_by_length(list(map(len, tokens)), BATCH_TOKENS))
+        batched = not rows or isinstance(self.runtime, TextLayers)
+        batches = list(batches_by_length(list(map(len, tokens)), BATCH_TOKENS if batched else 0))
         tasks = [partial(self._vectors, [tokens[index] for index in batch]) for batch in batches]
         futures = worker_pool.submit(tasks, other_tasks)
 
@@ -141,16 +124,3 @@ class TextEncoder(nn.Module):
             return vectors
 
         return result
-
-    @torch.no_grad()
-    def token_states(self, texts: Sequence[str]) -> list[Tensor]:
-        """The last layer for each text, without pooling."""
-        states = self.frozen_states(self.tokenize(texts))
-        for batch in batches_by_length(list(map(len, states)), BATCH_TOKENS):
-            for index, hidden, mask in zip(batch, *self.tuned.token_states([states[k] for k in batch]), strict=True):
-                states[index] = hidden[mask.bool()].half().cpu()
-        return states
-
-    @torch.no_grad()
-    def _vectors(self, tokens: Sequence[list[int]]) -> Tensor:
-        return self.tuned(self.frozen_states(tokens)).cpu()

@@ -148,4 +148,5 @@ class Inspection:
             "misprediction": crossed("missed", "wrongly named", true & ~predicted, predicted & ~true),
             "reliability": metrics.reliability(self.output, self.labels).to_dict("records"),
             "coverage": self.summary["coverage"],
+            "cost": self.summary["cost"],
         }

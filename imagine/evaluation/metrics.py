@@ -133,6 +133,26 @@ def f1_by_routing(output: BatchOutput, labels: Labels) -> dict[str, float]:
     return {name: percent(f1(*label_matrices(routed, labels))) for name, routed in routings.items()}
 
 
+def f1_by_cost(output: BatchOutput, labels: Labels) -> list[dict[str, Any]]:
+    """For books with a cover and a text: micro-F1 as covers are read for more of them, the most doubtful texts first."""
+    nodes, skipped = headline_nodes(output.taxonomy), output.inputs.cover_skipped
+    rank, answers = (
+        output.inputs.text_confidence.argsort(kind="stable").argsort(),
+        output.by_reading & labels.known[:, None],
+    )
+    if not answers.any():
+        return []
+    counts = {*np.linspace(0, len(output), 11).round().astype(int).tolist(), used := int((~skipped).sum())}
+    return [
+        {
+            "covers_read": percent(count / len(output)),
+            "micro_f1": percent(f1(labels.true[:, nodes], answers[np.arange(len(rank)), 1 * (rank < count), nodes])),
+            "default": count == used,
+        }
+        for count in sorted(counts)
+    ]
+
+
 def single_label(output: BatchOutput, labels: Labels) -> dict[str, float]:
     from sklearn.metrics import matthews_corrcoef
 
@@ -166,4 +186,5 @@ def summary(output: BatchOutput, labels: Labels) -> dict[str, Any]:
         "subsets": {name: headline(output[rows], labels[rows]) for name, rows in subsets.items() if rows.any()},
         "routes": dict(zip(BRANCHES, np.bincount(output.route, minlength=3).tolist(), strict=True)),
         "gate": f1_by_routing(output[both], labels[both]) if both.any() else {},
+        "cost": f1_by_cost(output[both], labels[both]),
     }

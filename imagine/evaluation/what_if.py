@@ -78,6 +78,7 @@ def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], 
     """How far the answer's mean score falls without each run of the blurb's words, and each cell of the cover."""
     whole = model.encode([book])
     base = model.score_encoded(whole)
+    whole = whole.without_covers() if base.inputs.cover_skipped[0] else whole
     route, named = base.route[0], base.routed(base.chosen)[0] & (base.tree.level > 0)
 
     def mean_score(output: BatchOutput) -> np.ndarray:
@@ -87,11 +88,11 @@ def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], 
     read = min(len(words), model.manifest.config.text.max_tokens)
     spans = list(pairwise(np.linspace(0, read, min(read, _SPANS) + 1).astype(int)))
     shortened = [replace(book, blurb=" ".join(words[:start] + words[end:])) for start, end in spans]
-    falls = mean_score(base) - mean_score(model.score_encoded(_with_text(model, whole[[0] * len(spans)], shortened)))
+    falls = mean_score(base) - mean_score(model.score_as_given(_with_text(model, whole[[0] * len(spans)], shortened)))
     runs = [(" ".join(words[start:end]), float(fall)) for (start, end), fall in zip(spans, falls, strict=True)] + [
         (" ".join(words[read:]), 0.0)
     ]
-    if not book.cover or not base.inputs.has_cover[0]:
+    if not book.cover or whole.covers[0].vector is None:
         return runs, []
     image, (columns, rows), covered = open_cover(book.cover), COVER_GRID, []
     for row, column in product(range(rows), range(columns)):
@@ -105,4 +106,4 @@ def influences(model: GatedModel, book: Book) -> tuple[list[tuple[str, float]], 
         patched.paste(tuple(map(round, ImageStat.Stat(image).mean)), box)
         covered.append(Book(cover=encode_image(patched, "PNG")))
     hidden = replace(model.encode(covered), books=[book] * len(covered), text=whole.text.expand(len(covered), -1))
-    return runs, (mean_score(base) - mean_score(model.score_encoded(hidden))).tolist()
+    return runs, (mean_score(base) - mean_score(model.score_as_given(hidden))).tolist()

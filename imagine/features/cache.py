@@ -1,6 +1,5 @@
 """Features by content and encoder, on disk, so that an interrupted extraction goes on where it stopped."""
 
-import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -8,17 +7,10 @@ from pathlib import Path
 
 from imagine.environment import home
 from imagine.errors import ModelError
+from imagine.files import digest
 from imagine.progress import track
 
 _CHUNK = 256
-
-
-def digest(*parts: str | bytes) -> str:
-    hasher = hashlib.sha256()
-    for part in parts:
-        hasher.update(part.encode() if isinstance(part, str) else part)
-        hasher.update(b"\0")
-    return hasher.hexdigest()[:32]
 
 
 class FeatureCache:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,17 +12,27 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from imagine.books.book import Book, Cover
-from imagine.config import Config
+from imagine.config import Config, OcrConfig
 from imagine.encoders.cover import CoverEncoder
-from imagine.encoders.ocr import Ocr
-from imagine.encoders.precision import mixed_precision
+from imagine.encoders.devices import mixed_precision
 from imagine.encoders.text import TextEncoder
 from imagine.features.cache import FeatureCache
 from imagine.features.extraction import CoverExtractor, decode_fp16, encode_fp16, extract
 
-# These are frozen, so all model versions share them.
-shared_cover_encoder, shared_ocr = functools.cache(CoverEncoder), functools.cache(Ocr)
+if TYPE_CHECKING:
+    from imagine.encoders.ocr import Ocr
+
 _GPU_BATCH = 32
+
+# The cover encoder and the OCR are frozen, so all model versions share them.
+shared_cover_encoder = functools.cache(CoverEncoder)
+
+
+@functools.cache
+def shared_ocr(config: OcrConfig) -> "Ocr":
+    from imagine.encoders.ocr import Ocr
+
+    return Ocr(config)
 
 
 @dataclass
@@ -29,6 +40,7 @@ class CoverFeatures:
     vector: Tensor | None = None
     text: str = ""
     problem: str = ""  # why a cover that was given could not be used
+    corners: np.ndarray | float = 0  # of the book, where the picture was a photo
 
 
 @dataclass
@@ -44,6 +56,9 @@ class EncodedBooks:
         books, covers = [self.books[row] for row in rows], [self.covers[row] for row in rows]
         return EncodedBooks(books, covers, self.text[rows], self.cover_text[rows])
 
+    def without_covers(self) -> "EncodedBooks":
+        return replace(self, covers=[CoverFeatures() for _ in self.books], cover_text=torch.zeros_like(self.text))
+
 
 def title_of(book: Book) -> str:
     """The book's text without its blurb."""
@@ -53,40 +68,45 @@ def title_of(book: Book) -> str:
 class Encoders:
     """Each encoder loads on first use, so that text alone never waits for the cover encoder and the OCR."""
 
-    def __init__(self, config: Config, text_identity: str = "") -> None:
-        self.config = config
-        self.text_identity = text_identity  # a digest of the fine-tuned weights, or "" for the pretrained ones
-
-    @functools.cached_property
-    def text(self) -> TextEncoder:
-        return TextEncoder(self.config.text)
+    def __init__(self, config: Config, text: TextEncoder | None = None) -> None:
+        """By default the text encoder is the pretrained one."""
+        self.config, self._text = config, text
 
     @property
-    def text_cache_name(self) -> str:
-        return self.text.config.model_dump_json() + self.text_identity
+    def text(self) -> TextEncoder:
+        self._text = self._text or TextEncoder(self.config.text)
+        return self._text
+
+    @text.setter
+    def text(self, encoder: TextEncoder) -> None:
+        self._text = encoder
+
+    @property
+    def tuned_weights(self) -> dict[str, Tensor]:
+        return self._text.tuned_weights if self._text else {}
 
     @property
     def cover(self) -> CoverEncoder:
         return shared_cover_encoder(self.config.cover)
 
     @property
-    def ocr(self) -> Ocr:
+    def ocr(self) -> "Ocr":
         return shared_ocr(self.config.ocr)
 
     def encode(
         self, books: Sequence[Book], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
     ) -> EncodedBooks:
         """Encode covers and texts; without a cache, in parallel for lower latency. `known` has vectors of some texts."""
-        pictures, submitted = [book.cover for book in books], []
+        pictures, submitted, given = [book.cover for book in books], [], known or {}
 
         def submit(texts: list[str]) -> None:
-            if not cache:
-                submitted.append((texts, self.text.submit(texts, other_tasks=2 * sum(map(bool, pictures)))))
+            if not cache and (new := [text for text in texts if text not in given]):
+                submitted.append((new, self.text.submit(new, other_tasks=2 * sum(map(bool, pictures)))))
 
         submit(texts := [book.text for book in books])
         covers = self.covers(pictures, cache, submit)
         done = {text: vector for some, result in submitted for text, vector in zip(some, result(), strict=True)}
-        vectors = self.text_vectors(texts + [cover.text for cover in covers], cache, known or done)
+        vectors = self.text_vectors(texts + [cover.text for cover in covers], cache, {**given, **done})
         return EncodedBooks(books, covers, vectors[: len(books)], vectors[len(books) :])
 
     def vector_extractor(self, compute: Callable[[list[Image.Image]], Tensor], name: str = "") -> CoverExtractor:
@@ -94,7 +114,7 @@ class Encoders:
         return CoverExtractor(
             self.cover.config.model_dump_json() + name,
             lambda images: encode_fp16(compute(images)),
-            _GPU_BATCH if self.cover.device.type == "cuda" else 1,
+            _GPU_BATCH if self.cover.device.type != "cpu" else 1,
         )
 
     def ocr_extractor(self) -> CoverExtractor:
@@ -123,7 +143,8 @@ class Encoders:
 
         def compute(batch: list[str]) -> list[bytes]:
             with mixed_precision(self.text.device):
-                return [save({"state": state}) for state in self.text.frozen_states(self.text.tokenize(batch))]
+                states = self.text.frozen_states(self.text.tokenize(batch), for_training=True)
+            return [save({"state": state}) for state in states]
 
         blobs = cache.map("Reading texts", f"frozen states {self.text.config.model_dump_json()}", texts, compute)
         return [load(blob)["state"] for blob in blobs]
@@ -142,5 +163,5 @@ class Encoders:
         def compute(batch: list[str]) -> list[bytes]:
             return [vector.tobytes() for vector in self.text.submit(batch)().numpy()]
 
-        blobs = cache.map("Encoding texts", self.text_cache_name, texts, compute)
+        blobs = cache.map("Encoding texts", self.text.cache_name, texts, compute)
         return torch.from_numpy(np.frombuffer(bytearray().join(blobs), np.float32)).view(-1, self.text.width)

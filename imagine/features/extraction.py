@@ -11,7 +11,8 @@ from imagine.books.book import Cover
 from imagine.books.images import cover_bytes, open_cover
 from imagine.encoders import worker_pool
 from imagine.errors import InputError
-from imagine.features.cache import FeatureCache, digest
+from imagine.features.cache import FeatureCache
+from imagine.files import digest
 from imagine.progress import track
 
 _CHUNK = 32
@@ -48,6 +49,15 @@ def extract(
     return results
 
 
+def cover_problems(covers: Sequence[Cover | None]) -> list[str]:
+    """Why each cover cannot be used, or ""."""
+
+    def problem(cover: Cover) -> str:
+        return decoded if isinstance(decoded := _decoded(cover), str) else ""
+
+    return [future.result() for future in worker_pool.submit([partial(problem, cover or b"") for cover in covers])]
+
+
 def encode_fp16(rows: torch.Tensor) -> list[bytes]:
     return [row.tobytes() for row in rows.half().cpu().numpy()]
 
@@ -56,9 +66,9 @@ def decode_fp16(blob: bytes) -> torch.Tensor:
     return torch.frombuffer(bytearray(blob), dtype=torch.float16)
 
 
-def _decoded(data: bytes) -> Image.Image | str:
+def _decoded(cover: Cover) -> Image.Image | str:
     try:
-        return open_cover(data)
+        return open_cover(cover)
     except InputError as error:
         return str(error)
 

@@ -24,6 +24,8 @@ class InputFacts(Batch):
     has_text: np.ndarray
     junk: np.ndarray  # [books, 2]: the probability that the cover, and the text, says nothing
     wrong_cover: np.ndarray  # the cover seems to be another book's
+    text_confidence: np.ndarray  # the F1 that the model expects of an answer from the text alone
+    cover_skipped: np.ndarray  # that was high enough, so the cover has no part in the answer
     known_author: np.ndarray  # the training books have one of the authors
     known_publisher: np.ndarray
     author_on_cover: np.ndarray  # a known author's name was read from the cover
@@ -37,6 +39,8 @@ class InputFacts(Batch):
         flags = ("has_cover", "has_text", "wrong_cover", "known_author", "known_publisher", "author_on_cover")
         return cls(
             junk=np.zeros((count, 2)),
+            text_confidence=np.zeros(count),
+            cover_skipped=np.zeros(count, bool),
             cover_corners=np.zeros((count, 4, 2)),
             **{name: np.zeros(count, bool) for name in flags},
             **{name: np.full(count, "", object) for name in ("cover_text", "cover_problem", "error")},
@@ -68,7 +72,8 @@ class BatchOutput(Batch):
     route: np.ndarray  # the branch that answers
     allowed: np.ndarray  # [books, 3]: the branches whose inputs the book has
     inputs: InputFacts
-    estimated: bool = False  # the scores were not calibrated on labelled books
+    by_reading: np.ndarray  # [books, 2, nodes]: the answer without the cover, and with it, where both were computed
+    estimated: bool = False  # the scores are not calibrated on books labelled in this taxonomy
 
     @property
     def tree(self) -> LabelTree:
@@ -122,8 +127,8 @@ class BatchOutput(Batch):
         if taxonomy.category_ids != self.taxonomy.category_ids:
             raise InputError(f"The model {self.version} has other categories than these books.")
         own = taxonomy.tree.positions_in(self.tree)
-        scores, chosen = self.scores[..., own] * (own >= 0), self.chosen[..., own] & (own >= 0)
-        return replace(self, taxonomy=taxonomy, scores=scores, chosen=chosen, thresholds=self.thresholds[..., own])
+        arrays = {name: getattr(self, name)[..., own] * (own >= 0) for name in ("scores", "chosen", "by_reading")}
+        return replace(self, taxonomy=taxonomy, thresholds=self.thresholds[..., own], **arrays)
 
     def predictions(self, min_score: float | None = None) -> list["Prediction | Failure"]:
         from imagine.inference.prediction import predictions

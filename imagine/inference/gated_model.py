@@ -1,19 +1,21 @@
 """The gated model, from books to its output."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from imagine.books.book import NOTHING_TO_READ, Book
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import EncodedBooks
+from imagine.features.extraction import cover_problems
 from imagine.features.inputs import Inputs
-from imagine.features.photos import crop_photos
 from imagine.inference.batch_output import BatchOutput, InputFacts
 from imagine.inference.classifier import Classifier
+from imagine.inference.cover_skipping import ReadCover, text_confidence, with_text_answers
 from imagine.model.branches import TEXTUAL
 from imagine.model.bundle import Bundle, read_bundle
 from imagine.model.gates import allowed_branches
@@ -23,23 +25,55 @@ from imagine.model.registry import live_folder
 class GatedModel(Classifier):
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle.manifest)
-        self.bundle = bundle
+        self.bundle, self.encoders = bundle, bundle.encoders
 
-    def encode(self, books: Sequence[Book], cache: FeatureCache | None = None) -> EncodedBooks:
+    def encode(
+        self, books: Sequence[Book], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
+    ) -> EncodedBooks:
+        """Crops photos, and runs the encoders. `known` has vectors of some texts."""
         if not self.manifest.shape.cover:
             books = [replace(book, cover=None) for book in books]
-        return self.bundle.encoders.encode(books, cache)
+        if self.manifest.config.answer.crop_photos and any(book.cover for book in books):
+            from imagine.features.photos import crop_photos
 
-    def _score(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
-        if not (self.manifest.config.answer.crop_photos and self.manifest.shape.cover):
-            return self.score_encoded(self.encode(books, cache))
-        cropped, corners = crop_photos(books, cache)
-        output = self.score_encoded(self.encode(cropped, cache))
-        output.inputs.cover_corners = corners
-        return output
+            books, corners = crop_photos(books, cache)
+            encoded = self.encoders.encode(books, cache, known)
+            for cover, own in zip(encoded.covers, corners, strict=True):
+                cover.corners = own
+            return encoded
+        return self.encoders.encode(books, cache, known)
+
+    def _score(self, books: Sequence[Book], cache: FeatureCache | None, covers: ReadCover) -> BatchOutput:
+        has_cover = np.array([bool(book.cover and self.manifest.shape.cover) for book in books], bool)
+        if covers is not ReadCover.IF_NEEDED or not has_cover.any() or not any(book.text for book in books):
+            return self.score_encoded(self.encode(books, cache), covers)
+        texts = self.encode([replace(book, cover=None) for book in books], cache)
+        output = self.score_as_given(texts)
+        skipped = has_cover & self._text_suffices(output)
+        # A skipped cover is still opened, so that a damaged file is reported.
+        output.inputs.cover_problem[skipped] = cover_problems([books[row].cover for row in np.flatnonzero(skipped)])
+        output.inputs.cover_skipped = skipped & ~output.inputs.cover_problem.astype(bool)
+        if not len(needed := np.flatnonzero(has_cover & ~skipped)):
+            return output
+        known = {book.text: vector for book, vector in zip(books, texts.text, strict=True)}
+        rows = np.arange(len(books))
+        rows[needed] = len(books) + np.arange(len(needed))
+        read = self.score_as_given(self.encode([books[row] for row in needed], cache, known))
+        return BatchOutput.concatenate([output, read])[rows]
+
+    def _text_suffices(self, by_text: BatchOutput) -> np.ndarray:
+        return by_text.inputs.text_confidence > self.manifest.config.answer.skip_cover_above
+
+    def score_encoded(self, encoded: EncodedBooks, covers: ReadCover = ReadCover.TO_SHOW) -> BatchOutput:
+        output = self.score_as_given(encoded)
+        if covers is ReadCover.ALWAYS or not (output.inputs.has_cover & output.inputs.has_text).any():
+            return output
+        by_text = self.score_as_given(encoded.without_covers())
+        return with_text_answers(output, by_text, output.inputs.has_cover & self._text_suffices(by_text))
 
     @torch.no_grad()
-    def score_encoded(self, encoded: EncodedBooks) -> BatchOutput:
+    def score_as_given(self, encoded: EncodedBooks) -> BatchOutput:
+        """The gate's second step: it routes each book by all that `encoded` has of it."""
         inputs, network = self.bundle.input_builder(encoded), self.bundle.network
         output = network(inputs)
         facts = self._input_facts(encoded, inputs, output.junk.numpy())
@@ -54,7 +88,9 @@ class GatedModel(Classifier):
             logits[rows, :, network.tree.categories] = again[..., network.tree.categories]
             logits[rows, TEXTUAL], gate[rows] = again[:, TEXTUAL], np.eye(3)[TEXTUAL]
         allowed = allowed_branches(inputs.cover.mask, inputs.text.mask).numpy()
-        return self._output(encoded.books, facts, logits, network.thresholds.numpy(), gate, allowed)
+        answers = self._output(encoded.books, facts, logits, network.thresholds.numpy(), gate, allowed)
+        facts.text_confidence = text_confidence(answers) * ~facts.has_cover
+        return answers
 
     def _input_facts(self, encoded: EncodedBooks, inputs: Inputs, junk: np.ndarray) -> InputFacts:
         facts = replace(
@@ -68,6 +104,7 @@ class GatedModel(Classifier):
         )
         for row, (book, cover) in enumerate(zip(encoded.books, encoded.covers, strict=True)):
             facts.cover_text[row], facts.cover_problem[row] = cover.text, cover.problem
+            facts.cover_corners[row] = cover.corners
             if not (facts.has_cover[row] or facts.has_text[row] or book.authors or book.publisher):
                 facts.error[row] = cover.problem or NOTHING_TO_READ
         if self.bundle.cover_check and (both := np.flatnonzero(facts.informative.all(1)).tolist()):

@@ -35,6 +35,8 @@ class Prediction(TypedDict):
     uncertain: bool
     model: str
     warning: NotRequired[str]
+    cover_skipped: NotRequired[bool]
+    estimated: NotRequired[bool]
 
 
 class Failure(TypedDict):
@@ -107,5 +109,9 @@ def predictions(output: "BatchOutput", min_score: float | None = None) -> list[P
         )
         if warning := inputs.cover_problem[row] or WRONG_COVER * bool(inputs.wrong_cover[row]):
             answer["warning"] = warning
+        if inputs.cover_skipped[row]:
+            answer["cover_skipped"] = True
+        if output.estimated:
+            answer["estimated"] = True
         answers.append(answer)
     return answers

@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 from imagine.books.images import cover_bytes
 from imagine.books.rows import Record, Row
 from imagine.errors import InputError
-from imagine.features.cache import digest
-from imagine.files import remove_scratch_files
+from imagine.files import digest, remove_scratch_files
 
 Answering = Callable[[Iterable[Row]], Iterator[Record]]
 

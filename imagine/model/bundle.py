@@ -10,13 +10,13 @@ from safetensors.torch import load, load_file, save
 from torch import Tensor, nn
 
 from imagine.batch import prefixed, section
+from imagine.encoders.text import TextEncoder
 from imagine.errors import InputError, ModelError
-from imagine.features.cache import digest
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import InputBuilder
 from imagine.features.names import NameTable
 from imagine.features.words import WordStatistics
-from imagine.files import atomically, file_checksum
+from imagine.files import atomically, digest, file_checksum
 from imagine.model.cover_check import CoverCheck
 from imagine.model.manifest import FORMAT, Manifest, write_manifest
 from imagine.model.network import Network
@@ -77,23 +77,15 @@ def read_weights(folder: Path, manifest: Manifest) -> Tensors:
     return upgrade_weights(manifest, tensors)
 
 
-def tuned_layers(encoders: Encoders) -> Tensors:
-    return dict(encoders.text.tuned_weights()) if encoders.text_identity else {}
-
-
 def tuned_encoders(manifest: Manifest, tensors: Tensors) -> Encoders:
     """The pretrained encoders, with the layers that the bundle's training changed."""
-    layers = section("text", tensors)
-    encoders = Encoders(manifest.config, manifest.checksums[TEXT] if layers else "")
-    if layers:
-        restore(encoders.text, layers, manifest, whole=False)
-    return encoders
+    layers, config = section("text", tensors), manifest.config
+    return Encoders(config, TextEncoder(config.text, layers, manifest.checksums[TEXT]) if layers else None)
 
 
-def restore(module: nn.Module, tensors: Tensors, manifest: Manifest, whole: bool = True) -> None:
+def restore(module: nn.Module, tensors: Tensors, manifest: Manifest) -> None:
     try:
-        if module.load_state_dict(tensors, strict=whole).unexpected_keys:
-            raise RuntimeError("other layers")
+        module.load_state_dict(tensors)
     except RuntimeError as error:
         raise ModelError(f"The weights of {manifest.version} do not fit its model.json or its encoders.") from error
 
@@ -103,7 +95,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
     heads |= prefixed("cover_check", bundle.cover_check.state_dict() if bundle.cover_check else {})
     tables = prefixed("words", bundle.words.arrays()) | prefixed("names", bundle.names.arrays())
     heads |= {name: tables.pop(name) for name in list(tables) if ".word_model." in name}  # these do not compress
-    files = {TEXT: tuned_layers(bundle.encoders), HEADS: heads, _TABLES: tables, _MEMORY: bundle.memory}
+    files = {TEXT: bundle.encoders.tuned_weights, HEADS: heads, _TABLES: tables, _MEMORY: bundle.memory}
     return write_weights(bundle.manifest, files, folder)
 
 

@@ -11,7 +11,8 @@ from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
 from imagine.inference.batch_output import BatchOutput, InputFacts
 from imagine.inference.classifier import Classifier
-from imagine.model.bundle import HEADS, TEXT, read_weights, restore, tuned_encoders, tuned_layers, write_weights
+from imagine.inference.cover_skipping import ReadCover
+from imagine.model.bundle import HEADS, TEXT, read_weights, restore, tuned_encoders, write_weights
 from imagine.model.gates import allowed_branches
 from imagine.model.manifest import Manifest
 from imagine.model.registry import verified
@@ -29,7 +30,7 @@ class Baseline(Classifier):
         if fitted := section("estimator", extractor.statistics):
             network.estimate = estimator(network.baseline.classifier, fitted, manifest.config.seed)
 
-    def _score(self, books: Sequence[Book], cache: FeatureCache | None) -> BatchOutput:
+    def _score(self, books: Sequence[Book], cache: FeatureCache | None, covers: ReadCover) -> BatchOutput:
         return self.score_features(books, *self.extractor.read(books, cache, self.network.baseline.inputs))
 
     def score_features(self, books: Sequence[Book], features: Features, problems: Sequence[str]) -> BatchOutput:
@@ -68,7 +69,7 @@ def logits_of(network: BaselineNetwork, features: Features) -> np.ndarray:
 
 def write_baseline(model: Baseline, folder: Path) -> Manifest:
     heads = prefixed("network", model.network.state_dict()) | prefixed("learned", model.extractor.statistics)
-    return write_weights(model.manifest, {TEXT: tuned_layers(model.extractor.encoders), HEADS: heads}, folder)
+    return write_weights(model.manifest, {TEXT: model.extractor.encoders.tuned_weights, HEADS: heads}, folder)
 
 
 def read_baseline(folder: Path) -> Baseline:

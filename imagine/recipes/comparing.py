@@ -13,8 +13,8 @@ from imagine.config import Config
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
 from imagine.evaluation.metrics import headline, single_label
-from imagine.features.cache import FeatureCache, digest
-from imagine.files import atomically
+from imagine.features.cache import FeatureCache
+from imagine.files import atomically, digest
 from imagine.inference.batch_output import BatchOutput
 from imagine.inference.classifier import Classifier
 from imagine.model.manifest import MANIFEST, Manifest, read_manifest

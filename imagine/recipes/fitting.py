@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from imagine.batch import prefixed
 from imagine.books.book import Book
 from imagine.config import Config
-from imagine.encoders.pretrained import best_device
+from imagine.encoders.devices import best_device
 from imagine.errors import InputError
 from imagine.evaluation.metrics import summary
 from imagine.features.cache import FeatureCache

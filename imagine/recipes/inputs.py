@@ -72,7 +72,7 @@ class InputExtractor:
         return self.encoders.vector_extractor(self.encoders.cover.encode)
 
     def _patches(self, images: list[Image.Image]) -> Tensor:
-        states = self.encoders.cover.run(images).last_hidden_state
+        states = self.encoders.cover.patch_states(images)
         if states.ndim == 4:
             return adaptive_avg_pool2d(states, _GRID).flatten(2).mT
         return adaptive_avg_pool1d(states.mT, _GRID**2).mT
@@ -103,7 +103,7 @@ class InputExtractor:
         def compute(batch: list[str]) -> list[bytes]:
             return [save({"states": states}) for states in encoder.token_states(batch)]
 
-        identity = f"tokens{self.encoders.text_cache_name}"
+        identity = f"tokens{self.encoders.text.cache_name}"
         blobs = cache.map("Encoding titles", identity, texts, compute) if cache else compute(texts)
         return [load(blob)["states"] if text else NOTHING for blob, text in zip(blobs, texts, strict=True)]
 

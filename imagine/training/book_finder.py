@@ -15,7 +15,7 @@ from imagine.books.book import Cover
 from imagine.books.book_file import BookFile
 from imagine.books.images import open_cover
 from imagine.encoders.book_finder import SIDE, BookFinder
-from imagine.encoders.precision import mixed_precision
+from imagine.encoders.devices import mixed_precision
 from imagine.progress import track
 from imagine.training.optimisation import linear_schedule, take_step
 from imagine.training.synthetic_photos import photo_size, photograph, surface

@@ -16,9 +16,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from imagine.batch import Batch
 from imagine.config import LossConfig, TuningConfig
-from imagine.encoders.precision import mixed_precision
-from imagine.encoders.pretrained import best_device
-from imagine.encoders.text import TunedLayers, batches_by_length
+from imagine.encoders.devices import best_device, mixed_precision
+from imagine.encoders.text_layers import TunedLayers, batches_by_length
 from imagine.model.layers import TextHead
 from imagine.model.losses import category_loss, genre_loss
 from imagine.model.targets import Targets

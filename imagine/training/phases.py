@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
 from imagine.config import Config
-from imagine.encoders.pretrained import best_device
+from imagine.encoders.devices import best_device
 from imagine.features.inputs import Inputs
 from imagine.model.experts import Expert
 from imagine.model.losses import category_loss, genre_loss

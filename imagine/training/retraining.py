@@ -16,8 +16,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from imagine.batch import prefixed, section
 from imagine.books.book import Book
 from imagine.config import TuningConfig
+from imagine.encoders.text import TextEncoder
 from imagine.errors import InputError
 from imagine.features.cache import FeatureCache
+from imagine.features.encoders import Encoders
 from imagine.features.inputs import Inputs
 from imagine.features.names import NameTable
 from imagine.features.photos import crop_photos
@@ -73,7 +75,8 @@ def retrain_bundle(
     elif config.answer.crop_photos:
         books, _ = crop_photos(books, FeatureCache())
     if full:
-        encoders, all_partial = copy.deepcopy(encoders), torch.ones(len(books), dtype=torch.bool)
+        encoders = Encoders(config, TextEncoder(config.text, encoders.tuned_weights, encoders.text.identity))
+        all_partial = torch.ones(len(books), dtype=torch.bool)
         tune_text(encoders, network.text_head, books, replace(as_trained, partial=all_partial), flags[:, 1], _FULL)
 
     # The graph restarts from the corpus's names each time, or the team's books would be counted again and again.

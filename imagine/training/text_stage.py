@@ -11,8 +11,9 @@ from torch import Tensor
 from imagine.books.book import Book
 from imagine.config import TuningConfig
 from imagine.environment import home
-from imagine.features.cache import FeatureCache, digest
+from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders, title_of
+from imagine.files import digest
 from imagine.model.layers import TextHead
 from imagine.model.targets import Targets
 from imagine.taxonomies.tree import LabelTree
@@ -50,11 +51,11 @@ def tune_text(
         return {}
     settings = (part.model_dump_json() for part in (encoders.text.config, tuning, config.loss))
     labels = (array.numpy().tobytes() for array in examples.arrays().values())
-    checkpoints = home() / "checkpoints" / digest(encoders.text_identity, str(config.seed), *settings, *texts, *labels)
+    checkpoints = home() / "checkpoints" / digest(encoders.text.identity, str(config.seed), *settings, *texts, *labels)
     states = encoders.frozen_states(texts, cache)
-    vectors = fine_tune(encoders.text.tuned, head, states, examples, tuning, config.loss, config.seed, checkpoints)
-    weights = encoders.text.tuned_weights().values()
-    encoders.text_identity = digest(*(weight.detach().cpu().numpy().tobytes() for weight in weights))
+    layers = encoders.text.layers.tuned
+    vectors = fine_tune(layers, head, states, examples, tuning, config.loss, config.seed, checkpoints)
+    encoders.text = encoders.text.after_tuning()
     return dict(zip(texts, vectors, strict=True))
 
 

@@ -18,6 +18,7 @@ from imagine.model.network import Network
 from imagine.taxonomies.taxonomy import Labels
 from imagine.training.corpus import Split, folds_of
 from imagine.training.cover_check import fit_cover_check, with_cover_and_text
+from imagine.training.cover_skipping import with_cover_skipping
 from imagine.training.dataset import EncodedDataset, FeatureDataset
 from imagine.training.fine_tuning import processes
 from imagine.training.graph import fit_graph
@@ -100,6 +101,7 @@ def train_bundle(features: Features, split: Split, encoders: Encoders, tuned: Tu
         "anchors", features.graph_anchors
     )
     bundle = Bundle(manifest, encoders, builder.words, builder.names, network.cpu(), cover_check, memory)
+    bundle.manifest = manifest = with_cover_skipping(GatedModel(bundle), unseen)
     output = GatedModel(bundle).score_encoded(features.encoded_valid)[: len(split.valid)]
     bundle.manifest = manifest.model_copy(
         update={"figures": {"validation": summary(output, Labels.of(split.valid, taxonomy))}}

@@ -27,6 +27,7 @@ async def predict(
     known_category: Text = "",
     audience: Text = "",
     min_score: Text = "",
+    read_all: Annotated[bool, Form()] = False,
 ) -> Any:
     """The subjects of one book, from any of its fields. Nothing is kept."""
     least = parse_min_score(min_score)
@@ -35,7 +36,7 @@ async def predict(
         image = cover.file.read() if cover and (cover.filename or cover.size) else None
         known = {"language": language, "known_category": known_category, "audience": audience}
         book = typed_book(image, title, blurb, authors or (), publisher, **known)
-        return services.model().score_one(book).predictions(min_score=least)[0]
+        return services.model().predict_one(book, min_score=least, read_all=read_all)
 
     return await services.queues["book"].run(client, answer)
 

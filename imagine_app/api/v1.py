@@ -51,6 +51,7 @@ class PredictionsRequest(BaseModel):
 
     books: list[GivenBook] = Field(description=f"at most {MAX_BOOKS}")
     min_score: float | None = Field(None, description="from 0 to 1: only subjects that reach it are given")
+    read_all: bool = Field(False, description="read every cover, even where the text is sure")
 
     @field_validator("books", mode="before")
     @classmethod
@@ -70,7 +71,8 @@ async def predictions(services: Shared, client: Caller, body: PredictionsRequest
 
     def answer() -> PredictionsReply:
         rows = (book.row(number) for number, book in enumerate(body.books, 1))
-        return PredictionsReply(predictions=list(map(dict, services.model().stream(rows, min_score=body.min_score))))
+        answers = services.model().stream(rows, min_score=body.min_score, read_all=body.read_all)
+        return PredictionsReply(predictions=list(map(dict, answers)))
 
     return await services.queues["batch"].run(client, answer)
 

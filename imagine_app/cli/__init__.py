@@ -2,7 +2,7 @@
 
 import click
 
-from imagine_app.cli import admin, books, enrich, labels, models, predict, projects, recipes, serve, train
+from imagine_app.cli import admin, books, doctor, enrich, labels, models, predict, projects, recipes, serve, train
 
 
 @click.group(
@@ -23,6 +23,7 @@ from imagine_app.cli import admin, books, enrich, labels, models, predict, proje
         admin.users,
         admin.backup,
         admin.restore,
+        doctor.doctor,
     ]
 )
 @click.version_option(package_name="imagine")

@@ -63,14 +63,21 @@ def predict(
     if out or predictor.ray or columns:
         raise click.UsageError("--out, --column and --ray go with a TABLE. For one book, use --json.")
     prediction = predictor.one(typed_book(**fields))
-    if as_json or "error" in prediction:
+    if as_json:
         return print_json(prediction)
     if prediction["category"]:
         click.echo(f"{prediction['category']} ({prediction['category_score']:.0%})")
     for subject in prediction["subjects"]:
         path = subject["path"][subject["path"][:-1][:1] == [prediction["category"]] :]
         click.echo(f"  {subject['score']:4.0%}  {' > '.join(path)}  {' '.join(subject['codes'].values())}".rstrip())
-    click.echo(f"by the {prediction['branch']} branch{'; uncertain' * prediction['uncertain']}")
+    remarks = {
+        "cover_skipped": "the cover was not needed",
+        "uncertain": "uncertain",
+        "estimated": "scores are estimates",
+    }
+    click.echo(
+        "; ".join([f"by the {prediction['branch']} branch", *(v for k, v in remarks.items() if prediction.get(k))])
+    )
     note(*filter(None, [prediction.get("warning")]))
 
 

@@ -27,6 +27,7 @@ _OPTIONS = (
         type=click.FloatRange(0, 1),
         help="Give only subjects that reach it, or else their parents that do.",
     ),
+    click.option("--read-all", is_flag=True, help="Read every cover, even where the text is sure."),
     click.option("--ray", metavar="ADDRESS", help="Classify a file on a Ray cluster: its head's HOST:PORT, or auto."),
 )
 
@@ -38,6 +39,7 @@ class Predictor:
     model: str | None
     branch: str | None
     min_score: float | None
+    read_all: bool
     ray: str | None
 
     @cached_property
@@ -52,19 +54,23 @@ class Predictor:
 
         return code_table(read_manifest(self.folder).taxonomy)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"branch": self.branch, "min_score": self.min_score, "read_all": self.read_all}
+
     def one(self, book: "Book") -> "Record":
         from imagine import load_model
 
-        return load_model(self.folder).score_one(book).forced(self.branch).predictions(self.min_score)[0]
+        return load_model(self.folder).predict_one(book, **self.options)
 
     def stream(self, rows: Iterable["Row"]) -> Iterator["Record"]:
         from imagine import load_model
 
         if not self.ray:
-            return load_model(self.folder).stream(rows, self.branch, self.min_score)
+            return load_model(self.folder).stream(rows, **self.options)
         from imagine.inference.ray_cluster import answers_on_ray
 
-        return answers_on_ray(self.ray, load_model, self.folder, rows, branch=self.branch, min_score=self.min_score)
+        return answers_on_ray(self.ray, load_model, self.folder, rows, **self.options)
 
     @contextmanager
     def resuming(self, out: Path) -> Iterator["Answering"]:
@@ -72,7 +78,7 @@ class Predictor:
         from imagine.inference.resuming import journal_for
         from imagine.model.manifest import read_manifest
 
-        identity = f"{read_manifest(self.folder).version} {self.branch} {self.min_score} {self.codes().rows}"
+        identity = f"{read_manifest(self.folder).version} {self.options} {self.codes().rows}"
         with journal_for(out, identity) as journal:
             yield journal.around(self.stream)
         if journal.reused:

@@ -21,6 +21,7 @@ def sections(views: Mapping[str, Rows], points: Rows = ()) -> dict[str, list[Cha
             routing.flow(views["flow"]),
             routing.triangle(points),
             routing.worth(views["worth"]),
+            routing.cost(views.get("cost", ())),
             routing.shares(views["routes_by_length"], "blurb words", "Branches by blurb length", "Words in the blurb."),
             routing.shares(views["routes_by_genre"], "genre", "Branches by genre", "By the book's true genres."),
         ],

@@ -1,12 +1,14 @@
 """Where the gate sends books, and what that is worth."""
 
 from collections import Counter
+from typing import Any
 
 from imagine.model.branches import BRANCHES
 from imagine_app.ui.charts.common import (
     ACCENT,
     BRANCH_COLOURS,
     MUTED,
+    WARNING,
     Chart,
     Rows,
     bars,
@@ -171,3 +173,18 @@ def damage(rows: Rows, damaged: str, routes: bool) -> Chart:
     )
     caption = f"{'Percent of books to each branch' if routes else 'Micro-F1'}, on {rows[0]['books']:,} books. At 100% it is {end}."
     return Chart(f"{'Routes' if routes else 'Accuracy'} as the {action}", caption, drawn, rows)
+
+
+def cost(rows: Rows) -> Chart:
+    def trace(shown: Rows, name: str, **style: Any) -> dict[str, Any]:
+        points = {"x": [row["covers_read"] for row in shown], "y": [row["micro_f1"] for row in shown]}
+        return {"type": "scatter", "name": name, **points, **style}
+
+    default = [row for row in rows if row["default"]]
+    traces = [
+        trace(rows, "micro-F1", mode="lines+markers", line={"color": ACCENT}),
+        trace(default, "this model's default", mode="markers", marker={"color": WARNING, "size": 13}),
+    ]
+    axis = {"title": {"text": "covers read, the most doubtful texts first"}, "ticksuffix": "%"}
+    caption = "Reading a cover takes most of a book's time. These are the books that have both a cover and a text."
+    return Chart("Accuracy against cost", caption, figure(traces, 300, showlegend=True, xaxis=axis), rows)

@@ -47,7 +47,7 @@ def test_two_genres_do_not_wipe_out_the_others(sqlite_project, model, full):
     after = retrained.score(SAMPLE_TEXTS)
     changed = before.predicted != after.predicted
     assert changed[:, model.taxonomy.tree.genres].sum() <= 4 and changed.sum() <= 0.1 * before.predicted.sum()
-    assert (retrained.bundle.encoders.text_identity != model.bundle.encoders.text_identity) == full
+    assert (retrained.bundle.encoders.text.identity != model.bundle.encoders.text.identity) == full
     assert (model.score(SAMPLE_TEXTS).scores == before.scores).all()
 
 

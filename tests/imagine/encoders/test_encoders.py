@@ -1,14 +1,17 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
 from imagine.books.images import open_cover
 from imagine.books.samples import example_books
 from imagine.config import CoverConfig, TextConfig
-from imagine.encoders import pretrained
+from imagine.encoders import devices, onnx_runtime, pretrained
 from imagine.encoders.cover import CoverEncoder
-from imagine.encoders.precision import best_precision
 from imagine.encoders.text import TextEncoder
-from imagine.errors import ModelError
+from imagine.errors import InputError, ModelError
 
 COVERS = [open_cover(book.cover) for book in example_books()[:2]]
 
@@ -18,7 +21,7 @@ def test_an_encoder_in_two_parts_gives_what_it_gives_whole(name, config_file):
     texts = ["dragon wizard kiss " * 20, "soup"]
     whole, split = (TextEncoder(TextConfig(name=name, frozen_layers=n, drop_filler=False)) for n in (0, 1))
     assert torch.allclose(whole.submit(texts)(), split.submit(texts)(), atol=5e-3)
-    assert all(".1." in weight or "final_norm" in weight for weight in split.tuned_weights())
+    assert all(".1." in weight or "final_norm" in weight for weight in split.layers.tuned_weights())
     without = TextEncoder(TextConfig(name=name, frozen_layers=1, filler="kiss soup"))
     assert list(map(len, without.frozen_states(without.tokenize(texts)))) == [42, 3]
 
@@ -48,24 +51,48 @@ def test_a_gpu_that_fails_gives_way_to_the_cpu(error, monkeypatch, caplog):
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", fail)
-    assert pretrained.best_device.__wrapped__().type == "cpu" and str(error) in caplog.text
+    assert devices.best_device.__wrapped__().type == "cpu" and str(error) in caplog.text
 
 
-@pytest.mark.parametrize("precision", ["int8", "bf16"])
-def test_a_faster_precision_keeps_a_covers_vector(precision, monkeypatch, needs):
-    needs(torch.cpu.get_capabilities().get("avx2"), "an x86 processor")
-    vectors = []
-    for name in ("fp32", precision):
-        monkeypatch.setenv("IMAGINE_PRECISION", name)
-        vectors.append(CoverEncoder(CoverConfig(width=64, height=96)).encode(COVERS[1:])[0])
-    assert 0.97 < vectors[0] @ vectors[1] < 1 - 1e-6
+def test_apples_gpu_is_used_where_it_is_and_a_setting_chooses_the_device(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv("IMAGINE_DEVICE", "cuda:99")
+    with pytest.raises(InputError, match="IMAGINE_DEVICE cannot be 'cuda:99'"):
+        devices.best_device.__wrapped__()
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_check", lambda device: device)
+    for asked, chosen in (("", "mps"), ("CPU", "cpu")):
+        monkeypatch.setenv("IMAGINE_DEVICE", asked)
+        assert devices.best_device.__wrapped__().type == chosen
+    assert devices.best_precision(torch.device("mps")) == "fp32"
 
 
-@pytest.mark.parametrize(
-    ("has", "chosen"),
-    [({"avx2": True, "amx_bf16": True}, "bf16"), ({"avx2": True, "avx512_f": True}, "int8"), ({"neon": True}, "fp32")],
-)
-def test_the_precision_suits_the_processor(has, chosen, monkeypatch):
-    monkeypatch.delenv("IMAGINE_PRECISION", raising=False)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: has)
-    assert best_precision(torch.device("cpu")) == chosen
+def test_int8_is_the_default_and_keeps_the_vectors_of_covers_and_of_texts_of_any_length(monkeypatch):
+    texts, covers, vectors = ["Emma", *(book.text for book in example_books()[:3]), "word by word " * 300], [], []
+    for precision in ("fp32", ""):
+        monkeypatch.setenv("IMAGINE_PRECISION", precision)
+        covers.append(CoverEncoder(CoverConfig()).encode(COVERS))
+        vectors.append((encoder := TextEncoder(TextConfig())).submit(texts)())
+    assert all(0.95 < alike < 1 - 1e-6 for alike in (covers[0] * covers[1]).sum(1))
+    exact, rounded = (each - vectors[0].mean(0) for each in vectors)
+    assert all(0.97 < alike < 1 - 1e-6 for alike in torch.cosine_similarity(exact, rounded))
+    assert torch.equal(encoder.submit(texts[1:2])()[0], vectors[1][1])
+
+
+def test_a_conversion_is_done_once_and_a_failed_one_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(onnx_runtime, "CONVERTED", tmp_path)
+    with pytest.raises(ZeroDivisionError):
+        onnx_runtime.converted("key", lambda folder: (folder / "half").touch() or 1 / 0)
+    folder = onnx_runtime.converted("key", lambda folder: (folder / "whole").touch())
+    assert onnx_runtime.converted("key", lambda _: 1 / 0) == folder
+    assert [file.name for file in tmp_path.glob("*/*")] == ["whole"]
+
+
+def test_onnx_runtime_is_imported_only_with_its_telemetry_off():
+    program = """
+import os, sys
+sys.addaudithook(lambda event, given: event == "import" and given[0] == "onnxruntime" and print(os.getenv("ORT_DISABLE_TELEMETRY")))
+import imagine.encoders.ocr, onnxruntime
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [b"1"]
