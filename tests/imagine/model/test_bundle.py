@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from scipy.special import logit
 
 from imagine import Book, load_model
 from imagine.books.samples import sample_books
@@ -66,10 +67,10 @@ def test_a_constant_comes_from_the_bundle_and_not_from_the_code(tmp_path):
     folder, books = shutil.copytree(FIXTURES / "bundle-format-1", tmp_path / "old"), made_up_books(1, 9)
     write_bundle(load_model(folder).bundle, tmp_path / "new")
     fields = json.loads((manifest := tmp_path / "new" / "model.json").read_text())
-    fields["config"]["constants"]["margin_logit"] = -20
+    fields["config"]["constants"]["margin_logit"] = 0
     manifest.write_text(json.dumps(fields))
-    before, after = (load_model(source).predict(books)[0]["scores"] for source in (folder, tmp_path / "new"))
-    assert after != pytest.approx(before, abs=0.01)
+    before, after = (logit(load_model(source).score(books).scores[0, :, 2:]) for source in (folder, tmp_path / "new"))
+    assert abs(after - before).max() > 0.5
 
 
 def test_the_shipped_files_are_small_and_have_no_pickle():
