@@ -74,7 +74,9 @@ class CoverEncoder:
 
     def _pixels(self, images: Sequence[Image.Image]) -> Tensor:
         size = (self.config.width, self.config.height)
-        return torch.from_numpy(np.stack([image.resize(size, Image.Resampling.BILINEAR) for image in images]))
+        return torch.from_numpy(
+            np.stack([np.asarray(image.resize(size, Image.Resampling.BILINEAR)) for image in images])
+        )
 
     def patch_states(self, images: Sequence[Image.Image]) -> Tensor:
         """The backbone's last layer, without pooling."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -51,9 +52,9 @@ class GatedModel(Classifier):
         output = self.score_as_given(texts)
         skipped = has_cover & self._text_suffices(output)
         # A skipped cover is still opened, so that a damaged file is reported.
-        output.inputs.cover_problem[skipped] = cover_problems([books[row].cover for row in np.flatnonzero(skipped)])
+        output.inputs.cover_problem[skipped] = cover_problems([book.cover for book in compress(books, skipped)])
         output.inputs.cover_skipped = skipped & ~output.inputs.cover_problem.astype(bool)
-        if not len(needed := np.flatnonzero(has_cover & ~skipped)):
+        if not (needed := np.flatnonzero(has_cover & ~skipped).tolist()):
             return output
         known = {book.text: vector for book, vector in zip(books, texts.text, strict=True)}
         rows = np.arange(len(books))
