@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from annotation.books import catalogue
+from annotation.books.filters import STATUSES
 from annotation.consensus import final
 from annotation.labelling import screen
 from annotation.projects.directory import open_project
@@ -67,7 +68,7 @@ def work(project: Store) -> dict[str, Callable[[], object]]:
     return (
         {"next book": next_book, "progress page": progress_page}
         | {f"search, {name}": lambda search=search: browse(search=search) for name, search in SEARCHES.items()}
-        | {f"status {status}": lambda status=status: browse(status=status) for status in catalogue.STATUSES}
+        | {f"status {status}": lambda status=status: browse(status=status) for status in STATUSES}
         | {"genre": lambda: browse(genre="travel")}
     )
 

@@ -3,15 +3,14 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, exists, select
+from sqlalchemy import Connection, Row, exists, select
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.books.covers import cover_path
-from annotation.books.search import search_conditions
+from annotation.books.filters import Filter, books_of, find_ids
 from annotation.errors import NotFoundError
 from annotation.projects.labels import genre_names, node_names, subgenre_names, with_labels
 from annotation.projects.project import Project
@@ -27,6 +26,7 @@ from annotation.store.schema import (
     imported,
     label_set,
     person,
+    revision,
     ruling,
     tally,
 )
@@ -34,7 +34,7 @@ from imagine.books.book import Book, plain_text
 from imagine.taxonomies.taxonomy import Taxonomy
 
 PAGE = 20
-STATUSES = ("not started", "started", "complete", "disputed", "referred", "ruled", "gold", "no cover")
+MOST_COUNTED = 1000
 
 
 def display_fields(row: Row[Any]) -> dict[str, Any]:
@@ -80,57 +80,31 @@ BOOKS_WITH_FINAL_LABELS = select(
 ).select_from(book.outerjoin(final).outerjoin(label_set, label_set.c.id == final.c.labels_id))
 
 
-def books_of(project: Project) -> ColumnElement[bool]:
-    """The condition for a project's books, without the removed ones."""
-    return (book.c.project_id == project.id) & (book.c.removed == False)
+class Listing(NamedTuple):
+    rows: Sequence[Row[Any]]
+    more: bool  # another page follows
+    total: int | None  # of all pages; None where a search or a filter leaves more than `MOST_COUNTED`
 
 
-@dataclass(frozen=True)
-class Filter:
-    search: str = ""
-    status: str = ""
-    category: str = ""
-    genre: str = ""
-    ids: Sequence[int] | None = None
-
-
-def _status_conditions(db: Connection, project: Project) -> dict[str, ColumnElement[bool]]:
-    needed = read_settings(db, project).answers_per_book
-    unruled = book.c.ruled.is_not(True)  # "= false" would make SQLite read nearly all books by the queue's index
-    return {
-        "not started": (book.c.answers == 0) & unruled,
-        "started": book.c.answers.between(1, needed - 1) & unruled,
-        "complete": (book.c.answers >= needed) | book.c.ruled,
-        "disputed": final.c.dispute > 0,
-        "referred": book.c.id.in_(select(assignment.c.book_id).where(assignment.c.state == "refer")),
-        "ruled": book.c.ruled,
-        "gold": book.c.gold,
-        "no cover": book.c.cover == "",
-    }
+def list_books(db: Connection, project: Project, wanted: Filter, page: int = 0, size: int = PAGE) -> Listing:
+    """Up to `MOST_COUNTED` books are in the order of adding. More are in the order of the index that finds them."""
+    start = max(page, 0) * size
+    ids = find_ids(db, project, wanted, max(MOST_COUNTED, start + size) + 1)
+    count = len(ids) if len(ids) <= MOST_COUNTED else None
+    shown = (ids if count is None else sorted(ids))[start : start + size]
+    rows = {row.id: row for row in db.execute(BOOKS_WITH_FINAL_LABELS.where(book.c.id.in_(shown)))}
+    if count is None and wanted == Filter():
+        count = progress(db, project)["books"]
+    return Listing([rows[book_id] for book_id in shown], len(ids) > start + size, count)
 
 
 def browse(db: Connection, project: Project, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[Any]], bool]:
     """A page of books, and whether another follows."""
-    conditions = [books_of(project), *search_conditions(db, project, wanted.search)]
-    if wanted.status in STATUSES:
-        conditions.append(_status_conditions(db, project)[wanted.status])
-    if wanted.category:
-        conditions.append(label_set.c.category == wanted.category)
-    if wanted.genre:
-        conditions.append(label_set.c.genres != "")  # tells SQLite that the join is an inner one
-        conditions.append(("|" + label_set.c.genres + "|").contains(f"|{wanted.genre}|", autoescape=True))
-    if wanted.ids is not None:
-        conditions.append(book.c.id.in_(wanted.ids))
-    by_labels = wanted.category or wanted.genre or wanted.status == "disputed"
-    order = final.c.book_id if by_labels else book.c.id  # the same order; the first walks only the labelled books
-    rows = db.execute(
-        BOOKS_WITH_FINAL_LABELS.where(*conditions).order_by(order).offset(max(page, 0) * PAGE).limit(PAGE + 1)
-    ).all()
-    return rows[:PAGE], len(rows) > PAGE
+    return list_books(db, project, wanted, page)[:2]
 
 
 def book_history(db: Connection, project: Project, book_id: int) -> dict[str, Any]:
-    """A book with its final labels, every revision of every answer, its rulings and its imported labels."""
+    """A book with its final labels, every revision of every answer, its rulings, its imported labels and its edits."""
     row = db.execute(BOOKS_WITH_FINAL_LABELS.where(book.c.id == book_id, books_of(project))).first()
     if row is None:
         raise NotFoundError(f"There is no book {book_id}.")
@@ -142,12 +116,19 @@ def book_history(db: Connection, project: Project, book_id: int) -> dict[str, An
         .label("current")
     )
 
+    revisions = (
+        select(revision, person.c.name, book_import.c.file)
+        .outerjoin(person, person.c.id == revision.c.person_id)
+        .outerjoin(book_import, book_import.c.id == revision.c.import_id)
+        .where(revision.c.book_id == book_id)
+    )
+
     def listed(query: Any) -> list[dict[str, Any]]:
         return [entry._asdict() | {"names": node_names(taxonomy, entry.genres)} for entry in db.execute(query)]
 
     return {
         "book": display_fields(row)
-        | {"record_id": row.record_id, "isbn": row.isbn, "source": source, "gold": row.gold},
+        | {"record_id": row.record_id, "isbn": row.isbn, "revision": row.revision, "source": source, "gold": row.gold},
         "final": {name: getattr(row, name) for name in ("category", "genres", "label_source", "confidence")}
         | {"names": node_names(taxonomy, row.genres)},
         "answers": listed(
@@ -164,6 +145,7 @@ def book_history(db: Connection, project: Project, book_id: int) -> dict[str, An
             .where(ruling.c.book_id == book_id)
             .order_by(ruling.c.id)
         ),
+        "revisions": [entry._asdict() for entry in db.execute(revisions.order_by(revision.c.id))],
         "imported": listed(with_labels(imported).where(imported.c.book_id == book_id).order_by(imported.c.id)),
     }
 

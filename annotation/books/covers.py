@@ -13,9 +13,14 @@ def cover_path(store: Store, name: str) -> Path:
     return store.folder / "covers" / name[:2] / name
 
 
-def save_cover(store: Store, cover: Cover) -> str:
+def cover_name(cover: Cover) -> str:
+    """Refuses what is no usable image."""
     data = cover_bytes(cover)
-    name = hashlib.sha256(data).hexdigest()[:32] + image_suffix(data)
+    return hashlib.sha256(data).hexdigest()[:32] + image_suffix(data)
+
+
+def save_cover(store: Store, cover: Cover) -> str:
+    name = cover_name(data := cover_bytes(cover))
     if not cover_path(store, name).exists():
         with atomically(cover_path(store, name)) as scratch:
             scratch.write_bytes(data)

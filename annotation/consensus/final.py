@@ -58,18 +58,24 @@ def is_up_to_date(db: Connection, project: Project, book_id: int) -> bool:
     return not db.scalar(select(stale.c.book_id).filter_by(project_id=project.id, book_id=book_id))
 
 
-def refresh_for_viewing(project: Project) -> None:
-    """Computes the final labels of the changed books alone, and waits only so long for that."""
+def refresh_changed(project: Project) -> None:
+    """Computes the final labels of the changed books alone."""
+    with _refreshing:
+        while _refresh_changed(project) == _STALE_AT_ONCE:
+            pass
 
-    def refresh_in_parts() -> None:
-        with _refreshing, suppress(StoreError):  # the page's own query will report it
-            while _refresh_changed(project) == _STALE_AT_ONCE:
-                pass
+
+def refresh_for_viewing(project: Project) -> None:
+    """As `refresh_changed`, but waits only so long for it."""
+
+    def refresh_quietly() -> None:
+        with suppress(StoreError):  # the page's own query will report it
+            refresh_changed(project)
 
     with project.store.read() as db:
         if not db.scalar(select(stale.c.book_id).filter_by(project_id=project.id).limit(1)):
             return
-    (thread := threading.Thread(target=refresh_in_parts, daemon=True)).start()
+    (thread := threading.Thread(target=refresh_quietly, daemon=True)).start()
     thread.join(_MAX_WAIT_SECONDS)
 
 

@@ -15,7 +15,9 @@ from annotation.books.catalogue import BOOKS_WITH_FINAL_LABELS, book_from_row, b
 from annotation.books.covers import cover_path
 from annotation.consensus import final
 from annotation.exchange.history import ENTRY_FIELDS, read_histories
-from annotation.projects.labels import genre_ids
+from annotation.exchange.label_check import label_check
+from annotation.exchange.subjects import Subjects
+from annotation.projects.labels import StoredLabels
 from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
 from annotation.store import schema
@@ -33,7 +35,7 @@ SUFFIXES: dict[What, tuple[str, ...]] = {
     "answers": TABLE_SUFFIXES,
     "labels": TABLE_SUFFIXES,
 }
-_LABEL_FIELDS = {"category": str, "genres": list, "bisac": list, "label_source": str, "confidence": float}
+_FACTS = dict.fromkeys(("language", "audience", "known_category"), str)
 _KEY_FIELDS = {"id": str, "title": str, "isbn": str}
 _CHUNK = 2000
 
@@ -56,15 +58,12 @@ def export(
         if what == "answers":
             write_table(path, _KEY_FIELDS | dict(ENTRY_FIELDS), source.answers())
         elif what == "labels":
-            write_table(path, _KEY_FIELDS | _LABEL_FIELDS, source.labels())
+            write_table(path, _KEY_FIELDS | source.label_fields, source.labels())
         elif suffix == ".mrc":
             with atomically(path) as scratch, scratch.open("wb") as file:
-                file.writelines(
-                    marc_record(book_from_row(project.store, row, source.taxonomy))
-                    for row, _ in source.counted(source.rows(False))
-                )
+                file.writelines(source.marc_records())
         else:
-            _write_books(path, source.books(path.with_name(f"{path.stem}-covers") if covers else None))
+            _write_books(path, source, source.books(path.with_name(f"{path.stem}-covers") if covers else None))
             if covers:
                 for name, target in source.cover_files:
                     target.parent.mkdir(exist_ok=True)
@@ -79,15 +78,16 @@ def final_rows(project: Project) -> list[dict[str, Any]]:
         return [
             {
                 "item": row["id"],
-                "labels": "|".join(row["genres"]),
+                "labels": "|".join([*row["genres"], *(row.get("subgenres") or ())]),
                 "category": row["category"],
                 "confidence": row["confidence"],
+                "source": row["label_source"],
             }
             for row in _Snapshot(project, db).labels()
         ]
 
 
-def _write_books(path: Path, books: Iterator[dict[str, Any]]) -> None:
+def _write_books(path: Path, source: "_Snapshot", books: Iterator[dict[str, Any]]) -> None:
     if path.suffix.lower() == ".json":
         with atomically(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.write("[")
@@ -101,7 +101,7 @@ def _write_books(path: Path, books: Iterator[dict[str, Any]]) -> None:
             record | {"answers": json.dumps(record["answers"], ensure_ascii=False) if record["answers"] else ""}
             for record in books
         )
-    write_table(path, {**BOOK_FIELDS, **_LABEL_FIELDS, "answers": str}, books)
+    write_table(path, {**BOOK_FIELDS, **_FACTS, **source.label_fields, "answers": str}, books)
 
 
 def _export_zip(project: Project, path: Path, report: Callable[[str], object]) -> int:
@@ -112,7 +112,7 @@ def _export_zip(project: Project, path: Path, report: Callable[[str], object]) -
         zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive,
     ):
         source, table = _Snapshot(project, db, report), Path(folder, "books.jsonl")
-        _write_books(table, source.books(Path("covers")))
+        _write_books(table, source, source.books(Path("covers")))
         archive.write(table, table.name, zipfile.ZIP_DEFLATED)
         for name, target in source.cover_files:
             archive.write(cover_path(project.store, name), target)
@@ -126,7 +126,16 @@ class _Snapshot:
         self.project, self.db, self.report, self.taxonomy = project, db, report, current_taxonomy(db, project)
         self.count = 0
         self.cover_files: set[tuple[str, Path]] = set()
-        self._bisac = {genre.id: genre.bisac for genre in self.taxonomy.genres}
+        self._subjects = Subjects(self.taxonomy)
+        taken = {*BOOK_FIELDS, *_FACTS, "subgenres", "label_source", "confidence", "label_check", "answers"}
+        self._schemes = ["bisac", *(scheme for scheme in self._subjects.schemes if scheme not in {"bisac", *taken})]
+        self.label_fields: dict[str, type] = {
+            "category": str,
+            **dict.fromkeys(["genres", *["subgenres"] * bool(self.taxonomy.subgenres), *self._schemes], list),
+            "label_source": str,
+            "confidence": float,
+            "label_check": str,
+        }
 
     def rows(self, with_history: bool) -> Iterator[tuple[Row[Any], list[dict[str, Any]]]]:
         last = 0
@@ -144,12 +153,26 @@ class _Snapshot:
             self.count += 1
             yield record
 
+    def _codes(self, row: Row[Any]) -> list[tuple[str, str]]:
+        """Each with its scheme, the main subject's first."""
+        subjects = self._subjects.of(StoredLabels(row.category, row.genres), row.audience) if row.genres else []
+        return list(dict.fromkeys(pair for subject in subjects for pair in subject["codes"].items()))
+
     def _record(self, row: Row[Any], cover: str = "") -> dict[str, Any]:
-        return book_record(book_from_row(self.project.store, row, self.taxonomy), cover) | {
-            "bisac": [self._bisac[genre].get(row.category, "") for genre in genre_ids(row.genres)],
+        book, codes = book_from_row(self.project.store, row, self.taxonomy), self._codes(row)
+        return book_record(book, cover) | {
+            **({"subgenres": book.subgenres} if self.taxonomy.subgenres else {}),
+            **{name: getattr(book, name) for name in _FACTS},
+            **{wanted: [code for scheme, code in codes if scheme == wanted] for wanted in self._schemes},
             "label_source": row.label_source if row.genres else "",
             "confidence": row.confidence if row.genres else None,
+            "label_check": label_check(book),
         }
+
+    def marc_records(self) -> Iterator[bytes]:
+        for row, _ in self.counted(self.rows(False)):
+            book = book_from_row(self.project.store, row, self.taxonomy)
+            yield marc_record(book, self._codes(row), row.confidence if row.label_source == "model" else None)
 
     def books(self, covers: Path | None) -> Iterator[dict[str, Any]]:
         for row, history in self.counted(self.rows(True)):
@@ -163,7 +186,7 @@ class _Snapshot:
 
     def labels(self) -> Iterator[dict[str, Any]]:
         records = (self._record(row) for row, _ in self.rows(False) if row.genres)
-        return self.counted({name: record[name] for name in _KEY_FIELDS | _LABEL_FIELDS} for record in records)
+        return self.counted({name: record[name] for name in _KEY_FIELDS | self.label_fields} for record in records)
 
     def answers(self) -> Iterator[dict[str, Any]]:
         return self.counted(

@@ -1,112 +1,78 @@
-"""Books into the store. Importing a file twice adds nothing, and two different books are never merged."""
+"""Books into a project. A known book is updated, importing a file twice changes nothing, and every import can be undone."""
 
-import re
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from annotation.books.catalogue import books_of
-from annotation.books.covers import save_cover
-from annotation.books.search import GENERATED_ID_PREFIX, index_words
-from annotation.exchange.history import HistoryEntry, add_imported, parse_history, write_entry
+from annotation.accounts.permissions import Person
+from annotation.books.covers import cover_name, save_cover
+from annotation.books.editing import revise
+from annotation.books.identity import derived_columns
+from annotation.books.originals import save_original
+from annotation.consensus import final
+from annotation.exchange.columns import choose_columns, remember_columns
+from annotation.exchange.incoming_labels import CORRECTOR, IncomingLabels
+from annotation.exchange.matching import Incoming, Matcher, StoredBook, differences
+from annotation.exchange.report import Report
+from annotation.exchange.writing import BatchWriter
 from annotation.labelling.ordering import first_rank, is_held_out
-from annotation.projects.changes import mark_changed
-from annotation.projects.labels import StoredLabels, labels_id, validate_labels
 from annotation.projects.project import Project
 from annotation.projects.settings import read_settings
-from annotation.scheme import current_scheme
-from annotation.store.schema import book, book_import, imported, word
+from annotation.scheme import current_taxonomy
+from annotation.store.database import bulk_insert
+from annotation.store.schema import book, book_import, source_record
 from imagine.books.book import NOTHING_TO_READ, storable
-from imagine.books.rows import Row, cell_text, clean_isbn
+from imagine.books.book_file import BookFile
+from imagine.books.rows import Row
 from imagine.books.samples import SAMPLE_SOURCE, sample_books
 from imagine.books.text import listed
 from imagine.errors import InputError
-from imagine.features.cache import digest
+from imagine.progress import track
 
-_BATCH = 100  # rows in one transaction, so that annotators' saves do not wait long
-_DERIVED = {"consensus", "ruling"}  # labels that an export worked out from the answers that it also carries
-
-
-@dataclass
-class Report:
-    added: int = 0
-    known: int = 0  # were in the store already
-    labels: int = 0
-    answers: int = 0
-    last_book: int = 0  # its number in the store
-    rejected: list[tuple[int, str]] = field(default_factory=list)
-    warnings: list[tuple[int, str]] = field(default_factory=list)
-    attached: int = 0  # images without a table that became the covers of books in the store
-    unattached: list[str] = field(default_factory=list)  # the other such images, by name
-
-    def problems(self) -> list[str]:
-        found = [(row, f"rejected. {reason}") for row, reason in self.rejected] + self.warnings
-        lines = [f"Row {row}: {problem}" for row, problem in sorted(found)]
-        if self.attached and self.unattached:
-            lines.append(f"These covers match no book, and were added as new books: {listed(self.unattached, 10)}.")
-        return lines
-
-    def __str__(self) -> str:
-        counts = {
-            "already in the store": self.known,
-            "covers attached": self.attached,
-            "imported labels": self.labels,
-            "answers": self.answers,
-            "rows rejected": len(self.rejected),
-        }
-        return (
-            "; ".join(
-                [
-                    f"{self.added:,} book{'s' * (self.added != 1)} added",
-                    *(f"{count:,} {what}" for what, count in counts.items() if count),
-                ]
-            )
-            + "."
-        )
+_BATCH = 1000  # rows in one transaction, so that annotators' saves do not wait long
+_NEW_BOOK = {column.name: column.default and column.default.arg for column in book.c}  # type: ignore[attr-defined]
 
 
-@dataclass
-class _Incoming:
-    row: Row
-    cover: str  # its name among the store's cover files
-    content: str  # a digest of the text fields
-    words: list[str]  # for the search index
-    book_id: int = 0
-    is_new: bool = False
+def import_file(
+    project: Project, source: BookFile, person: Person | None = None, preview: bool = False, progress: bool = False
+) -> Report:
+    """Keeps a copy of the file, and remembers its chosen columns. A `preview` gives the same report and writes nothing.
 
-
-def import_books(project: Project, rows: Iterable[Row], source: str, first_in_queue: bool = False) -> Report:
-    """Each batch is saved as it is read. After an interruption, importing the file again adds the rest."""
-    report = Report()
-    with project.store.write() as db:
-        started = book_import.insert().values(project_id=project.id, file=storable(source), created=time.time())
-        import_id = db.execute(started.returning(book_import.c.id)).scalar_one()
-    usable = _usable_rows(project, rows, report)
-    while batch := list(islice(usable, _BATCH)):
-        with project.store.write() as db:
-            if not (batch := _attach_covers(db, project, batch, report)):
-                continue
-            _match_or_insert(db, project, import_id, batch, source, first_in_queue)
-            _save_labels(db, project, import_id, batch, source, report)
-        report.added += sum(incoming.is_new for incoming in batch)
-        report.unattached += [new.row.book.id for new in batch if new.is_new and "image_name" in new.row.extras]
-        report.last_book = batch[-1].book_id
-        report.known += sum(not incoming.is_new for incoming in batch)
+    To report `progress`, the file is first read to its end.
+    """
+    notes = choose_columns(project, source)
+    total = sum(1 for _ in source) if progress else 0
+    with ExitStack() as stack:
+        table, found = source.open(stack)
+        rows: Iterable[Row] = (row for row, _ in found)
+        run = _Import(project, source.path.name, person, preview)
+        report = run.read(track(rows, "Importing", total) if total else rows)
+        if report.import_id and table:
+            kept = {"original": save_original(project.store, table), "columns": dict(source.columns)}
+            with project.store.write() as db:
+                db.execute(book_import.update().filter_by(id=report.import_id).values(kept))
+    if not preview:
+        remember_columns(project, source)
+    report.notes[:0] = notes + source.notes()
     return report
+
+
+def import_books(
+    project: Project, rows: Iterable[Row], source: str, first_in_queue: bool = False, person: Person | None = None
+) -> Report:
+    """Rows that come from no file. `source` names the import."""
+    return _Import(project, source, person, first_in_queue=first_in_queue).read(rows)
 
 
 def import_samples(project: Project) -> Report:
     """The sample books, without their labels."""
-    return import_books(
-        project,
-        (Row(n, replace(entry, category="", genres=())) for n, entry in enumerate(sample_books(), 1)),
-        SAMPLE_SOURCE,
-    )
+    books = (replace(entry, category="", genres=(), subgenres=None) for entry in sample_books())
+    return import_books(project, (Row(*numbered) for numbered in enumerate(books, 1)), SAMPLE_SOURCE)
 
 
 def has_samples(project: Project) -> bool:
@@ -115,146 +81,158 @@ def has_samples(project: Project) -> bool:
         return db.execute(samples).first() is not None
 
 
-def _usable_rows(project: Project, rows: Iterable[Row], report: Report) -> Iterator[_Incoming]:
-    for row in rows:
-        entry, cover, warning = row.book, "", row.warning
-        try:
-            cover = save_cover(project.store, entry.cover) if entry.cover else ""
-        except InputError as error:
-            warning = str(error)
-        if row.error or not (cover or entry.text or entry.authors or entry.publisher):
-            report.rejected.append((row.number, row.error or warning or NOTHING_TO_READ))
-            continue
-        if warning:
-            report.warnings.append((row.number, warning))
-        texts = (entry.title, *entry.authors, entry.publisher, entry.isbn)
-        words = index_words("" if row.numbered else entry.id, entry.title, entry.authors, entry.publisher, entry.isbn)
-        yield _Incoming(row, cover, digest(*texts, entry.blurb, "" if entry.text else cover), words)
+class _Import:
+    """Each batch is planned in memory, then written. A preview only plans, and keeps its plans in place of the writes."""
 
+    def __init__(
+        self, project: Project, source: str, person: Person | None, preview: bool = False, first_in_queue: bool = False
+    ) -> None:
+        self.project, self.source, self.person, self.preview = project, storable(source), person, preview
+        self.first_in_queue, self.report, self.matcher = first_in_queue, Report(), Matcher(project)
+        self.labels: IncomingLabels | None = None
+        self.person_id = person.id if person else None
+        self.import_id: int | None = None
+        self.met: set[int] = set()  # the known books that earlier rows were
+        self.next_id = 0
+        self.new: list[StoredBook] = []
+        self.edits: dict[int, tuple[StoredBook, dict[str, Any]]] = {}  # each book as it was, and its new values
 
-def _attach_covers(db: Connection, project: Project, batch: list[_Incoming], report: Report) -> list[_Incoming]:
-    """An image that came without a table is the cover of the book whose id or ISBN it is named as. Returns the rest."""
-    stems = [str(incoming.row.extras.get("image_name", "")) for incoming in batch]
-    if not any(stems):
-        return batch
-    isbns = [clean_isbn(stem) if re.fullmatch(r"[\dXx-]{10,17}", stem) else "" for stem in stems]
-    named = book.c.record_id.in_([storable(stem) for stem in stems]) | book.c.isbn.in_(set(isbns) - {""})
-    books = db.execute(select(book.c.id, book.c.record_id, book.c.isbn).where(named, books_of(project))).all()
-    rest = []
-    for incoming, stem, isbn in zip(batch, stems, isbns, strict=True):
-        by_isbn = [found.id for found in books if isbn and found.isbn == isbn]
-        ids = by_isbn or [found.id for found in books if found.record_id == stem]
-        if not ids:
-            rest.append(incoming)
-        elif len(ids) > 1 and not by_isbn:
-            report.rejected.append(
-                (incoming.row.number, f"{len(ids)} books have the id {stem}. Name the cover as its ISBN.")
-            )
-        elif db.execute(
-            book.update().where(book.c.id.in_(ids), book.c.cover == "").values(cover=incoming.cover)
-        ).rowcount:
-            report.attached += 1
+    def read(self, rows: Iterable[Row]) -> Report:
+        """Each batch is saved as it is read. After an interruption, importing the file again adds the rest."""
+        store, usable = self.project.store, self._usable(rows)
+        final.refresh_changed(self.project)  # rows' labels are compared with the final ones
+        while batch := list(islice(usable, _BATCH)):
+            with store.read() if self.preview else store.write() as db:
+                self._take_batch(db, batch)
+        if self.import_id and not self.report.has_effect:
+            with store.write() as db:
+                db.execute(source_record.delete().filter_by(import_id=self.import_id))
+                db.execute(book_import.delete().filter_by(id=self.import_id))
         else:
-            report.known += 1
-            if db.scalar(select(book.c.cover).where(book.c.id == ids[0])) != incoming.cover:
-                report.warnings.append((incoming.row.number, f"Book {stem} has another cover, which is kept."))
-    return rest
+            self.report.import_id = self.import_id
+        return self.report
 
-
-def _match_or_insert(
-    db: Connection, project: Project, import_id: int, batch: list[_Incoming], source: str, first_in_queue: bool
-) -> None:
-    """A row is a book of the store when every text field is equal, and neither their covers nor their own ids differ."""
-    same_content: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    same_text = select(book.c.id, book.c.content, book.c.record_id, book.c.cover).where(
-        book.c.project_id == project.id, book.c.content.in_([incoming.content for incoming in batch])
-    )
-    for found in db.execute(same_text.order_by(book.c.id)):
-        same_content[found.content].append(found._asdict())
-    last, settings = db.scalar(select(func.max(book.c.id))) or 0, read_settings(db, project)
-    new: list[dict[str, Any]] = []
-    for incoming in batch:
-        entry, cover = incoming.row.book, incoming.cover
-        record_id = GENERATED_ID_PREFIX + digest(incoming.content, cover)[:12] if incoming.row.numbered else entry.id
-        alike = [
-            other
-            for other in same_content[incoming.content]
-            if incoming.row.numbered or other["record_id"] == record_id
-        ]
-        match = next((other for other in alike if other["cover"] == cover), None) or next(
-            (other for other in alike if not (other["cover"] and cover)), None
-        )
-        if match is None:
-            match = {
-                name: getattr(entry, name)
-                for name in ("title", "authors", "publisher", "isbn", "blurb", "language", "audience", "known_category")
-            }
-            match |= {
-                "id": last + len(new) + 1,
-                "record_id": record_id,
-                "content": incoming.content,
-                "cover": cover,
-                "project_id": project.id,
-                "import_id": import_id,
-                "words": "".join(f" {text}" for text in incoming.words),
-                "held_out": is_held_out(replace(entry, id=record_id)),
-                "created": time.time(),
-            }
-            match["rank"] = -1.0 if first_in_queue else first_rank(settings)
-            same_content[incoming.content].append(match)
-            new.append(match)
-            incoming.is_new = True
-        elif cover and not match["cover"]:
-            match["cover"] = cover
-            db.execute(book.update().where(book.c.id == match["id"]).values(cover=cover))
-        incoming.book_id = match["id"]
-    if new:
-        db.execute(book.insert(), new)
-    if words := [
-        {"project_id": project.id, "word": text, "book_id": incoming.book_id}
-        for incoming in batch
-        if incoming.is_new
-        for text in incoming.words
-    ]:
-        db.execute(word.insert(), words)
-
-
-def _save_labels(
-    db: Connection, project: Project, import_id: int, batch: list[_Incoming], source: str, report: Report
-) -> None:
-    scheme = current_scheme(db, project)
-    first_labels: dict[int, dict[str, Any]] = {}  # of new books, which need no look-up and go in together
-    for incoming in batch:
-        row, history = incoming.row, list[HistoryEntry]()
-        try:
-            history = parse_history(row.extras.get("answers", []))
-            own_source = storable(cell_text(row.extras.get("label_source")))
-            in_history = history and (own_source in _DERIVED or any(entry.kind == "imported" for entry in history))
-            if (row.book.genres or row.book.category) and not in_history:
-                labels: StoredLabels = validate_labels(
-                    scheme.taxonomy, row.book.category, row.book.genres, row.book.subgenres, any_number=True
-                )
-                origin = own_source if own_source not in {"", "imported", *_DERIVED} else source
-                if incoming.is_new:
-                    first_labels[incoming.book_id] = {
-                        "book_id": incoming.book_id,
-                        "source": origin,
-                        "created": time.time(),
-                        "labels_id": labels_id(db, project, labels),
-                        "import_id": import_id,
-                    }
-                elif incoming.book_id not in first_labels:
-                    report.labels += add_imported(db, project, import_id, incoming.book_id, labels, origin, time.time())
-        except InputError as error:
-            report.warnings.append((row.number, f"The book is kept without its labels. {error}"))
-        for entry in history:
+    def _usable(self, rows: Iterable[Row]) -> Iterator[Incoming]:
+        for position, row in enumerate(rows, 1):
+            image, cover, warning = row.book.cover, "", row.warning
             try:
-                if write_entry(db, project, import_id, incoming.book_id, entry, scheme):
-                    report.labels += entry.kind == "imported"
-                    report.answers += entry.kind != "imported"
+                if image:
+                    cover = cover_name(image) if self.preview else save_cover(self.project.store, image)
             except InputError as error:
-                report.warnings.append((row.number, f"An answer by {entry.annotator[:100]} is left out. {error}"))
-    if first_labels:
-        db.execute(imported.insert(), list(first_labels.values()))
-        mark_changed(db, project, first_labels)
-        report.labels += len(first_labels)
+                warning = str(error)
+            if row.error or (warning and not cover and _is_empty(row)):
+                self.report.rejected.append((row.number, row.error or warning))
+                continue
+            self.report.covers += bool(cover)
+            if warning:
+                self.report.warnings.append((row.number, warning))
+            yield Incoming.of(row, position, cover)
+
+    def _take_batch(self, db: Connection, batch: Sequence[Incoming]) -> None:
+        taxonomy, settings = current_taxonomy(db, self.project), read_settings(db, self.project)
+        if not self.labels or self.labels.taxonomy is not taxonomy:
+            self.labels = IncomingLabels(
+                taxonomy, self.source, self.person.name if self.person else CORRECTOR, self.report
+            )
+        if not (self.preview or self.import_id):
+            started = {"project_id": self.project.id, "file": self.source, "created": time.time()}
+            insert = book_import.insert().values(started | {"person_id": self.person_id})
+            self.import_id = db.execute(insert.returning(book_import.c.id)).scalar_one()
+        # A preview's books get numbers that no import beside it reaches.
+        self.next_id = max(self.next_id, (db.scalar(select(func.max(book.c.id))) or 0) + 1, self.preview * 2**40)
+        self.labels.load(db, [stored["id"] for stored in self.matcher.load(db, batch)])
+        records = []
+        for incoming in batch:
+            try:
+                stored = self._attach_cover(incoming) or self._update(incoming) or self._add(incoming)
+            except InputError as error:
+                self.report.rejected.append((incoming.row.number, str(error)))
+                continue
+            self.labels.add(incoming.row, stored["id"])
+            records.append((self.import_id, incoming.position, stored["id"]))
+            self.report.last_book = stored["id"]
+        if self.import_id:
+            for stored in self.new:
+                stored["rank"] = -1.0 if self.first_in_queue else first_rank(settings)
+            revise(db, self.project, list(self.edits.values()), self.person_id, self.import_id)
+            BatchWriter(db, self.project, self.import_id).write(self.new, self.labels.additions)
+            bulk_insert(db, source_record.name, source_record.c.keys(), records)
+            db.execute(book_import.update().filter_by(id=self.import_id).values(counts=self.report.counts()))
+            self.matcher.forget()
+            self.labels.forget()
+        self.new, self.edits = [], {}
+        for planned in self.labels.additions.values():
+            planned.clear()
+
+    def _attach_cover(self, incoming: Incoming) -> StoredBook | None:
+        """An image that came without a table is the cover of the books that it is named after, if they have none."""
+        if not (incoming.image_name and (books := self.matcher.named_by_image(incoming))):
+            return None
+        if without_cover := [stored for stored in books if not stored["cover"]]:
+            self.report.attached += 1
+        else:
+            self.report.known += 1
+            if books[0]["cover"] != incoming.fields["cover"]:
+                self._warn(incoming, f"Book {incoming.image_name} has another cover, which is kept.")
+        for stored in without_cover:
+            self._change(stored, {"cover": incoming.fields["cover"]})
+        return books[0]
+
+    def _update(self, incoming: Incoming) -> StoredBook | None:
+        if not (matched := self.matcher.find(incoming)):
+            return None
+        stored = self.matcher.survivor(matched)
+        # A row that is as it was says nothing new of a book that was merged, or of one that it gave its made-up id.
+        as_it_was = incoming.row.numbered and matched["record_id"] == incoming.record_id
+        changes = {} if as_it_was else differences(matched, incoming.fields)
+        changes = {name: value for name, value in changes.items() if value != stored[name]}
+        repeated = stored["id"] in self.met or stored["import_id"] == self.import_id
+        if repeated and (conflicts := [name for name in changes if stored[name]]):
+            self._warn(
+                incoming,
+                f"An earlier row is the same book, with other values for: {listed(conflicts)}. Those are kept.",
+            )
+            changes = {name: value for name, value in changes.items() if name not in conflicts}
+        count = "restored" if stored["removed"] else "changed" if changes and not repeated else "known"
+        setattr(self.report, count, getattr(self.report, count) + 1)
+        self._change(stored, changes | ({"removed": False} if stored["removed"] else {}))
+        self.met.add(stored["id"])
+        return stored
+
+    def _change(self, stored: StoredBook, changes: dict[str, Any]) -> None:
+        if not changes:
+            return
+        if self.new and stored["id"] >= self.new[0]["id"]:  # not written yet
+            stored |= changes
+            stored |= derived_columns(stored["record_id"], stored)
+        else:
+            self.edits.setdefault(stored["id"], (dict(stored), {}))[1].update(changes)
+            stored |= changes
+
+    def _add(self, incoming: Incoming) -> StoredBook:
+        row, record_id, fields = incoming.row, incoming.record_id, incoming.fields
+        if not fields["cover"] and _is_empty(row):
+            raise InputError(NOTHING_TO_READ if row.numbered else f"No book has the id {record_id}. {NOTHING_TO_READ}")
+        if other := next((s for s in self.matcher.having("record_id", record_id) if not s["removed"]), None):
+            self._warn(incoming, f"The id {record_id} belongs to another book, “{other['title'][:80]}”. Both are kept.")
+        own: dict[str, Any] = {
+            "id": self.next_id,
+            "project_id": self.project.id,
+            "import_id": self.import_id,
+            "record_id": record_id,
+        }
+        own["held_out"] = is_held_out(replace(row.book, id=record_id) if not row.book.title else row.book)
+        own["created"] = time.time()
+        self.new.append(stored := {**_NEW_BOOK, **fields, **derived_columns(record_id, fields), **own})
+        self.next_id += 1
+        self.report.added += 1
+        self.report.unattached += [record_id] * bool(incoming.image_name)
+        return self.matcher.add(stored)
+
+    def _warn(self, incoming: Incoming, warning: str) -> None:
+        self.report.warnings.append((incoming.row.number, warning))
+
+
+def _is_empty(row: Row) -> bool:
+    """But for a cover."""
+    return not (row.book.authors or row.book.publisher or row.book.text)

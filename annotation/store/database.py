@@ -83,6 +83,12 @@ class Store:
                 write(db, items[start : start + _BATCH])
             time.sleep(0.002)  # lets a waiting writer in
 
+    def forget_deleted(self) -> None:
+        """SQLite has overwritten what was deleted, but its write-ahead log may still hold it."""
+        if self.is_sqlite:
+            with self._connect() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -54,7 +54,13 @@ def postgres_engine(url: URL) -> Engine:
 def sqlite_engine(url: URL, **options: Any) -> Engine:
     def set_up(connection: sqlite3.Connection, _: Any) -> None:
         connection.isolation_level = None  # transactions are begun by `Store.read` and `Store.write`
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in (
+            "journal_mode=WAL",
+            "synchronous=FULL",
+            "foreign_keys=ON",
+            "secure_delete=ON",
+            "cache_size=-16000",
+        ):
             connection.execute(f"PRAGMA {pragma}")
 
     engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, **options)

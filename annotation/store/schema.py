@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     and_,
+    literal_column,
 )
 
 metadata = MetaData(
@@ -216,7 +217,7 @@ book = Table(
     _required("language", default=""),
     _required("audience", default=""),
     _required("known_category", default=""),
-    _required("content"),  # a digest of the text fields
+    _required("title_key"),  # by which a row without an id, or a duplicate, is found
     _required("words"),  # its words in the search index, each after a space
     _required("held_out", Boolean),  # fixed when the book is added
     _required("revision", Integer, default=1),
@@ -231,12 +232,14 @@ book = Table(
     _created(),
     Index(None, "project_id", "removed", "id"),
     Index(None, "project_id", "record_id"),
-    Index(None, "project_id", "content"),
+    Index(None, "project_id", "title_key"),
     Index(None, "project_id", "isbn"),
     Index(None, "project_id", "removed", "answers", "id"),
 )
 IN_QUEUE = and_(*(book.c[flag] == False for flag in ("ruled", "settled", "reserved", "removed")))
 _partial_index("book_queue", IN_QUEUE, book.c.project_id, book.c.removed, book.c.taken, book.c.rank, book.c.id)
+NO_COVER = book.c.cover == literal_column("''")
+_partial_index("book_no_cover", NO_COVER, book.c.project_id, book.c.removed, book.c.cover, book.c.id)
 for _flag in ("ruled", "gold", "settled"):
     _partial_index(f"book_{_flag}", book.c[_flag] == True, book.c.project_id, book.c.removed, book.c[_flag], book.c.id)
 

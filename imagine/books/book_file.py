@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from imagine.books import calibre
 from imagine.books.book import Book
+from imagine.books.columns import CONTENT
 from imagine.books.covers import CoverFinder, cover_beside
 from imagine.books.epub import read_epub, read_package
 from imagine.books.folders import Files, FolderFiles, ZipFiles, open_zip
@@ -46,6 +47,7 @@ class BookFile:
                 raise InputError(f"{given.name if uploaded else given} does not exist.")
         self.path, self.covers, self.uploaded, self.columns = path, covers, uploaded, columns or {}
         self.limits = UPLOADED if uploaded else LOCAL
+        self.needed = CONTENT  # a table has at least one of these columns
         self._table, self._file_notes = self._table_for(path), list[str]()
 
     @property
@@ -103,7 +105,9 @@ class BookFile:
             self._file_notes.append(f"Covers that match no book: {listed(finder.unmatched, 10)}.")
 
     def _table_for(self, path: Path) -> Table:
-        return Table(path, columns=self.columns, limits=self.limits, decoding_errors="surrogateescape")
+        return Table(
+            path, needed=self.needed, columns=self.columns, limits=self.limits, decoding_errors="surrogateescape"
+        )
 
     def _stated_covers(self, table: Path | None) -> Iterator[str]:
         for _, record in records(self._table_for(table)) if table else ():

@@ -77,7 +77,10 @@ BOOK_COLUMNS: Names = {
     "bisac": "bisac bisaccode bisaccodes bisac1 bisaccode1 bisacsubject bisacsubjectcode mainbisac bisacmainsubject",
     "thema": "thema themacode themacodes thema1 themacode1 themasubject themasubjectcode mainthema",
     "label_source": "labelsource",
+    "label_check": "labelcheck",
     "answers": "answers",
+    "annotator": "annotator",  # marks an export of answers
+    "category_score": "categoryscore",  # marks a file of predictions
 }
 CONTENT = frozenset({"title", "authors", "last_name", "publisher", "blurb", "short_blurb", "cover"})
 

@@ -11,6 +11,7 @@ from pymarc import Field, Indicators, Subfield
 from imagine.books.audience import ADULT, CHILDREN, YOUNG_ADULT
 from imagine.books.book import Book
 from imagine.books.languages import marc_language
+from imagine.books.marc import SOURCE_CODES
 from imagine.books.marc_files import MAX_RECORD_BYTES
 from imagine.books.rows import PROGRAM
 from imagine.books.text import name_key, plain_text, storable
@@ -52,8 +53,16 @@ def _non_filing_characters(title: str, language: str) -> int:
     return found.end() if found and found.end() <= 9 else 0
 
 
-def marc_record(book: Book) -> bytes:
-    """A minimal-level record, with the book's labels as local headings."""
+def provenance(link: tuple[str, str], process: str, confidence: float) -> Field:
+    """Marks the fields with the same `link` as made by a machine."""
+    return data_field("883", "0 ", link, ("a", process), ("c", f"{confidence:.2f}"), ("d", f"{date.today():%Y%m%d}"))
+
+
+def marc_record(book: Book, codes: Sequence[tuple[str, str]] = (), model_confidence: float | None = None) -> bytes:
+    """A minimal-level record, with the book's labels as local headings and `codes` as pairs of a scheme and a code.
+
+    With a `model_confidence`, they are marked as a machine's.
+    """
     # Unknown dates and place; "|" is a position that was not coded.
     audience = _AUDIENCE_CODES.get(book.audience, "|")
     fixed = f"{date.today():%y%m%d}nuuuuuuuuxx ||||{audience}||||||||| ||{marc_language(book.language)} d"
@@ -70,8 +79,12 @@ def marc_record(book: Book) -> bytes:
     fields += [data_field("264", " 1", ("b", plain_text(book.publisher)))] * bool(book.publisher)
     parts = textwrap.wrap(plain_text(book.blurb), _FIELD_CHARS, break_on_hyphens=False)
     fields += [data_field("520", "  ", ("a", part)) for part in parts]
-    fields += [local_heading([book.category])] * bool(book.category)
-    fields += [local_heading([book.category, genre]) for genre in book.genres]
+    links = [] if model_confidence is None else [("8", "1\\p")]
+    fields += [local_heading([book.category], *links)] * bool(book.category)
+    fields += [local_heading([book.category, name], *links) for name in (*book.genres, *(book.subgenres or ()))]
+    listed = [(code, SOURCE_CODES[scheme]) for scheme, code in codes if scheme in SOURCE_CODES]
+    fields += [data_field("072", " 7", *links, ("a", code), ("2", source)) for code, source in listed]
+    fields += [provenance(link, f"{PROGRAM} model", model_confidence or 0) for link in links]
     record = pymarc.Record(force_utf8=True, leader="00000nam a22000007c 4500")
     record.add_field(*sorted(fields, key=lambda field: field.tag))
     if len(data := record.as_marc()) > MAX_RECORD_BYTES:

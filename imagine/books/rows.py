@@ -23,7 +23,7 @@ FindCover = Callable[[str, str, str], Cover | None]  # by the path that a record
 
 PROGRAM = "IMAGINE"  # names the source of what is added to a catalogue
 CODE_SCHEMES = ("bisac", "thema")
-_EXTRAS = ("answers", "label_source", "image_name", *CODE_SCHEMES)
+_EXTRAS = ("answers", "label_source", "label_check", "annotator", "category_score", "image_name", *CODE_SCHEMES)
 _GROUPED = re.compile(r"\b\d{1,3}(?:[,.]\d{3}){2,4}\b")  # a spreadsheet took it for a number
 _ISBN = re.compile(r"(?<![\d.])\d[\d -]{7,15}[\dXx]")
 
@@ -77,7 +77,15 @@ def to_row(number: int, record: Record | InputError, find_cover: FindCover) -> R
     except InputError as error:
         warnings.append(str(error))
     extras = {name: record[name] for name in _EXTRAS if record.get(name)}
+    if "annotator" in extras or "category_score" in extras or extras.get("label_source") == "model":
+        extras["cells"] = _cells(record)
     return Row(number, book, warning=place + " ".join(warnings) if warnings else "", numbered=not own_id, extras=extras)
+
+
+def _cells(record: Record) -> Record:
+    """All of a row's cells by header, for IMAGINE's own files, whose other columns are too plainly named to be fields."""
+    sheet, entry = record["origin"]
+    return dict(zip(sheet.header.value if sheet.header else (), entry.value, strict=False)) if sheet else entry.value
 
 
 def _reading_warnings(record: Record) -> list[str]:

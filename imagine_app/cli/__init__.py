@@ -2,7 +2,20 @@
 
 import click
 
-from imagine_app.cli import admin, books, doctor, enrich, labels, models, predict, projects, recipes, serve, train
+from imagine_app.cli import (
+    admin,
+    books,
+    doctor,
+    enrich,
+    imports,
+    labels,
+    models,
+    predict,
+    projects,
+    recipes,
+    serve,
+    train,
+)
 
 
 @click.group(
@@ -16,6 +29,7 @@ from imagine_app.cli import admin, books, doctor, enrich, labels, models, predic
         recipes.compare,
         projects.projects,
         books.books,
+        imports.imports,
         labels.agreement,
         labels.consensus,
         models.retrain,

@@ -20,42 +20,52 @@ from imagine_app.cli.common import (
 
 @click.group(cls=Group)
 def books() -> None:
-    """Bring books into the store, and take books, answers and labels out."""
+    """Import and remove books, and take books, answers and labels out."""
 
 
 @books.command("import")
 @click.argument("file", type=INPUT)
 @covers_option
 @column_option
-@click.option("--preview", is_flag=True, help="Show the column mapping and the first books, and import nothing.")
+@click.option("--preview", is_flag=True, help="Show the first books, the counts and every warning, and import nothing.")
 @project_option
 def import_(file: Path, covers: Path | None, columns: dict[str, str], preview: bool) -> None:
     """Import a table, an ONIX, MARC, EPUB or Label Studio file, a Calibre library, or a folder or zip of covers or EPUBs."""
+    from annotation.exchange.importing import import_file
     from imagine.books.book_file import BookFile
 
     source = BookFile(file, covers, columns=columns)
+    report = import_file(project(), source, preview=preview)
+    note(*report.notes, *report.problems())
     if preview:
-        first = source.preview()
-        note(*source.notes())
-        rows = (
-            (
-                row.number,
-                row.book.title[:50],
-                "; ".join(row.book.authors)[:30],
-                bool(row.book.cover),
-                row.error or row.warning,
-            )
-            for row in first
+        first = (
+            (r.number, r.book.title[:50], "; ".join(r.book.authors)[:30], bool(r.book.cover)) for r in source.preview()
         )
-        return print_table(("row", "title", "authors", "cover", "problem"), rows)
-    from annotation.exchange.importing import import_books
-
-    source.preview()  # a file that cannot be read makes no store
-    report = import_books(project(), source, file.name)
-    note(*source.notes(), *report.problems())
+        print_table(("row", "title", "authors", "cover"), first)
+        counts = f"{report.added:,} new, {report.changed:,} changed, {report.known:,} known; {report.covers:,} covers matched"
+        return click.echo(f"Preview: {counts}. Nothing is imported. An import would say: {report}")
     click.echo(str(report))
-    if not report.added + report.known + report.attached:
+    if not report.counts():
         raise click.exceptions.Exit(1)
+
+
+@books.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--undo", is_flag=True, help="Restore removed books.")
+@click.option("--erase", is_flag=True, help="Also erase their texts and covers, for good.")
+@project_option
+def remove(ids: tuple[str, ...], undo: bool, erase: bool) -> None:
+    """Take the books with these ids out of the queues, figures and exports. Their answers are kept."""
+    from annotation.books.editing import ids_named, remove_books
+    from annotation.books.erasing import erase_books
+
+    if undo and erase:
+        raise click.UsageError("Give only one of --undo and --erase.")
+    book_ids = ids_named(own := project(), ids)
+    count, done = remove_books(own, book_ids, undo), "restored" if undo else "removed"
+    if erase:
+        count, done = erase_books(own, book_ids), "erased"
+    click.echo(f"{count:,} book{'s' * (count != 1)} {done}.")
 
 
 @books.command()

@@ -93,6 +93,6 @@ def consensus(votes: Path | None, out: Path) -> None:
     else:
         from annotation.exchange.exporting import final_rows
 
-        rows, columns = final_rows(project()), columns | {"category": str, "confidence": float}
+        rows, columns = final_rows(project()), columns | {"category": str, "confidence": float, "source": str}
     write_table(out, columns, rows, for_excel=False)
     click.echo(f"Wrote {len(rows):,} items to {out}.")

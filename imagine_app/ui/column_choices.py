@@ -3,15 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 
 from imagine.books.book_file import BookFile
-from imagine.books.limits import Limits
-from imagine.books.tables import Sheet
-from imagine.errors import InputError
+from imagine.books.first_row import first_row_of
 
 FIELDS = ("title", "authors", "blurb", "publisher", "isbn", "id", "cover", "language", "known_category", "audience")
 LABEL_FIELDS = ("category", "genres", "subgenres")
@@ -28,7 +24,7 @@ class ColumnChoices:
     @classmethod
     def of(cls, source: BookFile, remembered: str | None) -> "ColumnChoices":
         """`remembered` is the browser's JSON: the user's choices for each layout."""
-        cells, known_header = _first_row(source.path, source.limits)
+        cells, known_header = first_row_of(source.path, source.limits)
         first_row = [str(cell).strip() for cell in cells[:_MAX_COLUMNS]]
         layout, chosen = hashlib.sha256(json.dumps(first_row).encode()).hexdigest()[:16], {}
         valid = {"", "header", *map(str, range(1, len(first_row) + 1))}
@@ -49,18 +45,3 @@ class ColumnChoices:
         }
         chosen = {field: value for field, value in self.chosen.items() if field in FIELDS + LABEL_FIELDS}
         return {field: names.get(value, value) for field, value in chosen.items()}
-
-
-def _first_row(path: Path, limits: Limits) -> tuple[list[object], bool]:
-    """Any table can be read once a column is called the title."""
-    probe = BookFile(path, uploaded=True, columns={"title": "1"})
-    probe.limits = limits
-    with suppress(InputError), ExitStack() as stack:
-        for _, record in islice(probe.open(stack).rows, 20):
-            match None if isinstance(record, InputError) else record.get("origin"):
-                case (Sheet(header=header, head=head), _):
-                    fullest = max(head, key=lambda row: sum(cell != "" for cell in row.value))
-                    return list((header or fullest).value), header is not None
-                case (None, entry) if isinstance(entry.value, dict):
-                    return list(entry.value), True
-    return [], False

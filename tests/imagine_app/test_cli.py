@@ -60,7 +60,7 @@ def test_the_store_from_import_to_restore(cli, tmp_path, monkeypatch):
     cli("restore", backup)
     assert "reviewer" in cli("users").stdout
     cli("consensus", "--out", tmp_path / "final.csv")
-    assert (tmp_path / "final.csv").read_text().splitlines()[2] == "0-1,Sci-Fi & Fantasy,fiction,1.0"
+    assert (tmp_path / "final.csv").read_text().splitlines()[2] == "0-1,Sci-Fi & Fantasy,fiction,1.0,imported"
 
 
 @pytest.mark.parametrize(

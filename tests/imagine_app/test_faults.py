@@ -112,7 +112,7 @@ def test_two_servers_serve_one_team_through_an_outage_and_a_new_model(shared_dat
         assert len(ann.post("/api/work", json=body).json()["saved"]) == 1
 
         folder = shutil.copytree(registry.SHIPPED, tmp_path / "next")
-        write_manifest(folder, read_manifest(folder).model_copy(update={"version": "next"}))
+        write_manifest(folder, read_manifest(folder).model_dump(mode="json") | {"version": "next"})
         registry.make_live(registry.add_bundle(folder))
         assert [client.post("/api/predict", data={"title": "Emma"}).json()["model"] for client in (ann, bo)] == [
             "next"

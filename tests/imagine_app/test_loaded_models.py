@@ -55,7 +55,7 @@ def test_loading_other_versions_neither_blocks_nor_drops_the_live_one(pytestconf
     folder = shutil.copytree(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-2", tmp_path / "other")
     for version in ("a", "b"):
         shutil.copytree(folder, copy := registry.models_folder() / version)
-        write_manifest(copy, read_manifest(copy).model_copy(update={"version": version}))
+        write_manifest(copy, read_manifest(copy).model_dump(mode="json") | {"version": version})
     loads, release, models = [], threading.Event(), LoadedModels()
 
     def load(folder):

@@ -172,7 +172,7 @@ def create_tables() -> None:
         sa.Column("language", sa.Text(), nullable=False),
         sa.Column("audience", sa.Text(), nullable=False),
         sa.Column("known_category", sa.Text(), nullable=False),
-        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("title_key", sa.Text(), nullable=False),
         sa.Column("words", sa.Text(), nullable=False),
         sa.Column("held_out", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
@@ -199,11 +199,18 @@ def create_tables() -> None:
         sqlite_where=sa.text("gold = 1"),
         postgresql_where=sa.text("gold = true"),
     )
-    op.create_index(op.f("ix_book_project_id_content"), "book", ["project_id", "content"])
+    op.create_index(
+        "ix_book_no_cover",
+        "book",
+        ["project_id", "removed", "cover", "id"],
+        sqlite_where=sa.text("cover = ''"),
+        postgresql_where=sa.text("cover = ''"),
+    )
     op.create_index(op.f("ix_book_project_id_isbn"), "book", ["project_id", "isbn"])
     op.create_index(op.f("ix_book_project_id_record_id"), "book", ["project_id", "record_id"])
     op.create_index(op.f("ix_book_project_id_removed_answers_id"), "book", ["project_id", "removed", "answers", "id"])
     op.create_index(op.f("ix_book_project_id_removed_id"), "book", ["project_id", "removed", "id"])
+    op.create_index(op.f("ix_book_project_id_title_key"), "book", ["project_id", "title_key"])
     op.create_index(
         "ix_book_queue",
         "book",

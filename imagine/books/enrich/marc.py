@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
 from itertools import accumulate
 
 from pymarc import Field
@@ -11,7 +10,7 @@ from imagine.books.enrich.splicing import Splicer, xml_element, xml_text
 from imagine.books.enrich.subjects import Classified
 from imagine.books.marc import SOURCE_CODES
 from imagine.books.marc_files import FIELD_END, LEADER_BYTES, MAX_RECORD_BYTES, RECORD_END, MarcRecord, raw_fields
-from imagine.books.marc_writing import data_field, local_heading
+from imagine.books.marc_writing import data_field, local_heading, provenance
 from imagine.books.rows import PROGRAM
 from imagine.books.text import name_key
 from imagine.books.xml_records import Node
@@ -58,8 +57,7 @@ def _new_fields(record: Classified) -> list[Field]:
             own.append(local_heading(subject["path"], *link))
         if own and link:
             number += 1
-            provenance = ("a", record.decided_by), ("c", f"{subject['score']:.2f}"), ("d", f"{date.today():%Y%m%d}")
-            own.append(data_field("883", "0 ", *link, *provenance))
+            own.append(provenance(link[0], record.decided_by, subject["score"]))
         fields += own
     return sorted(fields, key=lambda field: field.tag)
 

@@ -8,6 +8,7 @@ import gradio as gr
 
 from annotation.accounts.permissions import Permission
 from annotation.books import catalogue
+from annotation.books.filters import STATUSES
 from annotation.consensus import final
 from annotation.exchange.exporting import SUFFIXES
 from annotation.exchange.importing import import_books, import_samples
@@ -70,7 +71,7 @@ def build(page: Page) -> None:
                 label="Search", placeholder="Title, author, publisher, ISBN or id", scale=3, max_lines=1
             )
             status = gr.Dropdown(
-                [("Any", ""), *((name.capitalize(), name) for name in catalogue.STATUSES)], value="", label="Status"
+                [("Any", ""), *((name.capitalize(), name) for name in STATUSES)], value="", label="Status"
             )
             category, genre = (
                 gr.Dropdown([("Any", "")], value="", label=label, allow_custom_value=True)

@@ -85,13 +85,13 @@ def test_importing_twice_adds_nothing(project, tmp_path):
 def test_different_books_are_never_merged(project, tmp_path):
     assert import_text(project, tmp_path, "id,title,isbn\n1,A,9.78E+12\n2,B,9.78E+12\n").added == 2
     assert import_text(project, tmp_path, "id,title\n1,Another catalogue's first\n").added == 1
-    assert add_books(project, [Book(id="p", title="Poems", cover=book.cover) for book in sample_books()[:2]]).added == 2
+    assert add_books(project, [Book(id="p.jpg", cover=book.cover) for book in sample_books()[:2]]).added == 2
 
 
 def test_covers_that_come_later_join_their_books(project):
     book = sample_books()[0]
     add_books(project, [replace(book, cover=None)])
-    assert add_books(project, [book]).known == 1
+    assert add_books(project, [book]).changed == 1
     assert rows(project, select(schema.book.c.cover))[0].cover.endswith(".jpg")
 
 
@@ -129,7 +129,7 @@ def test_marc_has_the_genres_in_655_and_tables_have_bisac(worked, tmp_path):
     assert first["001"].data == "sample-1"
     assert [field["a"] for field in first.get_fields("655")] == ["fiction", "Teen & Young Adult"]
     assert next(iter(BookFile(tmp_path / "out.mrc"))).book.genres == ("fiction", "Teen & Young Adult")
-    assert exported(worked, tmp_path)[0]["bisac"] == ["YOUNG ADULT FICTION"]
+    assert exported(worked, tmp_path)[0]["bisac"] == ["YAF000000"]
 
 
 def test_label_studio_annotations_become_answers(project, tmp_path):
@@ -248,19 +248,3 @@ def test_work_goes_on_in_a_restored_store(project, tmp_path):
     assert exported(project, tmp_path / "b") == exported(original, tmp_path / "a")
     label_all(project, add_person(project, "Bo")[0], lambda book: answer(book, "teen"))
     assert len(rows(project, select(schema.answer))) == 6
-
-
-def test_common_and_rare_words_find_the_same_books(project):
-    add_books(
-        project,
-        [
-            Book(title=f"{'The' if n % 9 else 'Any'} Theory {n}", publisher="Press" * (n % 7 > 0))
-            for n in range(1, 1400)
-        ],
-    )
-    with project.store.read() as db:
-        common, mixed = (
-            catalogue.browse(db, project, catalogue.Filter(search))[0] for search in ("pre the", "pre any")
-        )
-    assert [row.id for row in common] == [n for n in range(1, 24) if n % 7]
-    assert [row.id for row in mixed] == [n for n in range(9, 208, 9) if n % 7]

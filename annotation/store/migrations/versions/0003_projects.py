@@ -8,7 +8,7 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
-from annotation.books.search import index_words
+from annotation.books.identity import derived_columns
 from annotation.projects.labels import StoredLabels
 from annotation.store.database import bulk_insert, continue_sequence
 from annotation.store.migrations.format_3_tables import create_tables
@@ -21,6 +21,7 @@ down_revision = "2"
 # Each comes before the tables that it refers to.
 _COPIED = "assignment answer ruling imported suggestion exposure doubt book taxonomy guideline setting job".split()
 _LABELLED = ("answer", "ruling", "imported", "suggestion", "doubt")
+_DERIVED = ("title_key", "words", "held_out")
 _HELD_OUT_SHARE = 0.2
 # The values of each table's new columns, where `o` is the old row. The other columns are copied.
 _NEW_COLUMNS = {
@@ -30,8 +31,7 @@ _NEW_COLUMNS = {
     "revision": "1",
     **dict.fromkeys(("language", "audience", "known_category"), "''"),
     **dict.fromkeys(("settled", "reserved", "removed", "erased", "superseded"), "false"),
-    "book.words": "(SELECT words FROM old_derived d WHERE d.id = o.id)",
-    "book.held_out": "(SELECT held_out FROM old_derived d WHERE d.id = o.id)",
+    **{name: f"(SELECT {name} FROM old_derived d WHERE d.id = o.id)" for name in _DERIVED},
     **dict.fromkeys(("book.import_id", "imported.import_id"), "(SELECT id FROM book_import WHERE file = o.source)"),
 }
 
@@ -97,20 +97,20 @@ def _add_imports(db: sa.Connection) -> None:
 
 
 def _derive_from_books(db: sa.Connection) -> None:
-    """Each book's words for the search index, and whether it is held out."""
-    op.execute("CREATE TABLE old_derived (id integer PRIMARY KEY, words text, held_out boolean)")
+    """Each book's title key, its words for the search index, and whether it is held out."""
+    op.execute("CREATE TABLE old_derived (id integer PRIMARY KEY, title_key text, words text, held_out boolean)")
     op.execute("CREATE INDEX old_book_id ON old_book (id)")
     query = sa.text(
-        "SELECT id, record_id, title, authors, publisher, isbn, blurb FROM old_book WHERE id > :last ORDER BY id LIMIT 5000"
+        "SELECT id, record_id, title, authors, publisher, isbn, blurb, cover FROM old_book WHERE id > :last ORDER BY id LIMIT 5000"
     ).columns(authors=sa.JSON)
     last = 0
     while rows := db.execute(query, {"last": last}).all():
         derived, postings = [], []
         for row in rows:
-            words = index_words(row.record_id, row.title, row.authors, row.publisher, row.isbn)
+            own = derived_columns(row.record_id, row._asdict())
             fraction = work_fraction(Book(id=row.record_id, title=row.title, blurb=row.blurb), "held-out")
-            derived.append((row.id, "".join(f" {word}" for word in words), fraction < _HELD_OUT_SHARE))
-            postings += [(1, word, row.id) for word in words]
-        bulk_insert(db, "old_derived", ("id", "words", "held_out"), derived)
+            derived.append((row.id, own["title_key"], own["words"], fraction < _HELD_OUT_SHARE))
+            postings += [(1, word, row.id) for word in own["words"].split()]
+        bulk_insert(db, "old_derived", ("id", *_DERIVED), derived)
         bulk_insert(db, "word", ("project_id", "word", "book_id"), sorted(postings))
         last = rows[-1].id
