@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from imagine.books.book import Book
-from imagine.errors import ImagineError
+from imagine.errors import ImagineError, InputError
 
 if TYPE_CHECKING:
     from imagine.inference.classifier import Classifier
@@ -16,15 +16,25 @@ if TYPE_CHECKING:
 __all__ = ["Book", "ImagineError", "load_model"]
 
 
-def load_model(source: str | PathLike[str] | None = None) -> "Classifier":
-    """A model by its bundle's folder or its version; by default the live one."""
+def load_model(source: str | PathLike[str] | None = None, taxonomy: str | PathLike[str] | None = None) -> "Classifier":
+    """A model by its bundle's folder or its version; by default the live one.
+
+    With the file of a `taxonomy`, a model that classifies into that scheme with no training.
+    """
     from imagine.model.manifest import read_manifest
     from imagine.model.registry import find_bundle
 
+    if taxonomy:
+        from imagine.own_scheme.bundle import model_for_taxonomy
+        from imagine.taxonomies.reading import load_taxonomy
+
+        if source:
+            raise InputError("Give a model or a taxonomy, not both: a model has its own taxonomy.")
+        return model_for_taxonomy(load_taxonomy(str(taxonomy)))
     if read_manifest(folder := find_bundle(source)).config.baseline:
         from imagine.recipes.baseline import read_baseline
 
         return read_baseline(folder)
-    from imagine.inference.gated_model import load_gated_model
+    from imagine.own_scheme.bundle import load_servable_model
 
-    return load_gated_model(folder)
+    return load_servable_model(folder)

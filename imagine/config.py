@@ -183,6 +183,44 @@ class PhasesConfig(FrozenModel):
     gate_share: float = Field(default=0.2, ge=0, lt=1, description="of the complete books, kept for the gate")
 
 
+class EvidenceWeights(FrozenModel):
+    """Of each kind of evidence in a node's logit, for an own scheme; see imagine/own_scheme/descriptions.py."""
+
+    description: float = 3
+    best_part: float = 2
+    tuned_description: float = 1
+    name_in_text: float = 1.1
+    similar_labels: float = 0.45
+    predicted_labels: float = 1.2
+    category: float = 1
+
+
+class ExampleWeights(FrozenModel):
+    """Of each signal in the similarity of two books; see imagine/own_scheme/examples.py."""
+
+    shipped: float = 1
+    tuned: float = 0.75
+    pretrained: float = 0.75
+    cover: float = 0.5
+    words: float = 0.4
+    word_pieces: float = 0.3
+    names: float = 0.7
+
+
+class SchemeConfig(FrozenModel):
+    """A model for a user's own scheme, on top of the shipped one."""
+
+    evidence: EvidenceWeights = EvidenceWeights()
+    label_sharpness: float = Field(
+        default=15, description="of the softmax over the shipped labels that are like a node"
+    )
+    threshold: float = Field(default=0.25, description="until there are books to choose thresholds by")
+    examples: ExampleWeights = ExampleWeights()
+    ridge: float = 1.5
+    description_share: float = Field(default=0.7, description="of a node's zero-shot score, once it has examples")
+    calibration_books: int = Field(default=50, description="with fewer labelled books, the scores are estimates")
+
+
 class DataConfig(FrozenModel):
     """Ways to cut the training books, to fit a small machine. A limit of 0 is none."""
 
@@ -238,6 +276,7 @@ class Config(FrozenModel):
     phases: PhasesConfig = PhasesConfig()
     constants: Constants = Constants()
     answer: AnswerConfig = AnswerConfig()
+    scheme: SchemeConfig = SchemeConfig()
     data: DataConfig = DataConfig()
     baseline: BaselineConfig | None = None
 

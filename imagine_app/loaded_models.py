@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from annotation.projects.node_mappings import OwnScheme
 from imagine.errors import ImagineError, ModelError
 from imagine.model.registry import live_folder, version_folder
 
@@ -12,11 +13,14 @@ if TYPE_CHECKING:
     from imagine.inference.gated_model import GatedModel
 
 
+_MOST_SCHEMES = 4
+
+
 def load_and_warm_up(folder: Path) -> "GatedModel":
     from imagine.books.samples import example_books
-    from imagine.inference.gated_model import load_gated_model
+    from imagine.own_scheme.bundle import load_servable_model
 
-    model = load_gated_model(folder)
+    model = load_servable_model(folder)
     model.predict(example_books()[:1])
     gc.unfreeze()
     gc.collect()
@@ -29,6 +33,7 @@ class LoadedModels:
         self.problem: str | None = "The model is loading."  # why the live model cannot answer
         self._loaded: dict[Path, GatedModel] = {}
         self._loading = threading.Lock()
+        self._for_schemes: dict[tuple[str, str], GatedModel] = {}
 
     def get(self, version: str | None = None, models: Path | None = None) -> "GatedModel":
         """By default the live one, whichever process chose it. One that is in memory never waits for another's load."""
@@ -44,6 +49,15 @@ class LoadedModels:
         if not (version or models):
             self.problem = None
         return model
+
+    def for_scheme(self, model: "GatedModel", scheme: OwnScheme, keep: bool = True) -> "GatedModel":
+        """`model`, answering in an own scheme. Without `keep`, nothing of the scheme is written to disk."""
+        from imagine.own_scheme.bundle import model_for_taxonomy
+
+        key = (model.version, scheme.identity)
+        adapted = self._for_schemes.get(key) or model_for_taxonomy(scheme.taxonomy, model, scheme.chosen, keep)
+        self._for_schemes = dict([*self._for_schemes.items()][1 - _MOST_SCHEMES :]) | {key: adapted}
+        return adapted
 
     def _load(self, folder: Path) -> "GatedModel":
         with self._loading:

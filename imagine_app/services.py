@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING
 
 from annotation.jobs import runner
 from annotation.projects.directory import list_projects
+from annotation.projects.node_mappings import OwnScheme, own_scheme
 from annotation.projects.project import Project
 from annotation.store import Store
+from imagine.environment import SHIPPED
 from imagine.errors import ImagineError
+from imagine.model.manifest import read_manifest
+from imagine.taxonomies.reading import taxonomy_of_names
 from imagine_app.budgets import WorkQueue
 from imagine_app.loaded_models import LoadedModels
 from imagine_app.uploads import Uploads
@@ -81,7 +85,17 @@ class Services:
 
     def model(self, version: str | None = None, project: Project | None = None) -> "GatedModel":
         """By default the live model of the first project, which serves visitors."""
-        return self.models.get(version, project.models_folder if project and not project.is_first else None)
+        model = self.models.get(version, project.models_folder if project and not project.is_first else None)
+        if version or not project:
+            return model
+        with self.store.read() as db:
+            scheme = own_scheme(db, project, model.manifest)
+        return self.models.for_scheme(model, scheme) if scheme else model
+
+    def model_for_shelves(self, names: str) -> "GatedModel":
+        """For a list of shelf names that a visitor typed."""
+        scheme, shipped = OwnScheme(taxonomy_of_names(names)), read_manifest(SHIPPED).version
+        return self.models.for_scheme(self.models.get(shipped), scheme, keep=False)
 
     def _start_jobs_that_are_due(self) -> None:
         for project in list_projects(self.store):

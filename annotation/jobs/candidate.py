@@ -7,16 +7,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from annotation.jobs.project_model import project_model
 from annotation.jobs.runner import MIN_TRAINING_BOOKS
+from annotation.jobs.scheme_report import learning_curve
 from annotation.jobs.snapshot import Snapshot, StoredBook
 from annotation.labelling.ordering import HELD_OUT_SHARE
 from annotation.projects.project import Project
 from imagine.errors import InputError
 from imagine.evaluation.comparison import compare
 from imagine.features.cache import FeatureCache
-from imagine.inference.gated_model import GatedModel, load_gated_model
+from imagine.inference.gated_model import GatedModel
 from imagine.model.bundle import write_bundle
-from imagine.model.registry import add_bundle, live_folder
+from imagine.model.registry import add_bundle
+from imagine.own_scheme.bundle import write_scheme_model
+from imagine.own_scheme.model import OwnSchemeModel
+from imagine.own_scheme.training import train_on_books
 from imagine.taxonomies.taxonomy import Labels, Taxonomy
 from imagine.training.retraining import retrain_bundle
 
@@ -26,12 +31,14 @@ _MOST_GROWTH = 25  # a gain that needs over this many times the books to show is
 
 def retrained(parent: GatedModel, entries: Sequence[StoredBook], taxonomy: Taxonomy, full: bool = False) -> GatedModel:
     books, flags = [entry.book for entry in entries], [entry.flagged_uninformative for entry in entries]
+    if isinstance(parent, OwnSchemeModel):
+        return train_on_books(parent, books, fine_tune=full)
     return GatedModel(retrain_bundle(parent.bundle, books, flags, taxonomy, full))
 
 
 def retrain(project: Project, full: bool = False) -> dict[str, Any]:
     """Saves the candidate as a version. The result's `better` says whether it should go live."""
-    snapshot, parent = Snapshot.take(project), load_gated_model(live_folder(project.models_folder))
+    snapshot, parent = Snapshot.take(project), project_model(project)
     learn = [entry for entry in snapshot.entries if not entry.held_out]
     if len(learn) < MIN_TRAINING_BOOKS:
         raise InputError(
@@ -45,10 +52,15 @@ def retrain(project: Project, full: bool = False) -> dict[str, Any]:
         comparison = compare(Labels.of(held_out, snapshot.taxonomy), *outputs)
     verdict = judge(comparison)
     figures = {"mode": "full" if full else "quick", "comparison": comparison, **verdict}
-    bundle = replace(candidate.bundle, manifest=candidate.bundle.manifest.model_copy(update={"figures": figures}))
+    if held_out and isinstance(candidate, OwnSchemeModel):
+        figures["curve"] = learning_curve(candidate, [entry.book for entry in learn], held_out)
+    candidate.manifest = candidate.manifest.model_copy(update={"figures": figures, "parent": parent.version})
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "bundle")
-        write_bundle(bundle, folder)
+        if isinstance(candidate, OwnSchemeModel):
+            write_scheme_model(candidate, folder)
+        else:
+            write_bundle(replace(candidate.bundle, manifest=candidate.manifest), folder)
         snapshot.write(folder)
         version = add_bundle(folder, project.models_folder)
     return {"version": version, "parent": parent.version, "books": len(snapshot.entries), **figures}

@@ -16,16 +16,20 @@ from sqlalchemy import Connection, Row, func, select
 
 from annotation.books.catalogue import books_of, tallies
 from annotation.errors import NotFoundError, StoreError, ThrottledError
+from annotation.projects.node_mappings import OwnScheme, own_scheme
 from annotation.projects.project import Project
 from annotation.projects.settings import get_value, read_settings, set_value
 from annotation.scheme import current_scheme
 from annotation.store import Store
 from annotation.store.schema import book, job
+from imagine.model.manifest import read_manifest
 from imagine.model.registry import live_folder
 
 Kind = Literal["quick", "full", "suggest", "check"]
 
 MIN_TRAINING_BOOKS = 5
+NODE_REPORT = "nodes"  # the setting under which the suggestion job keeps what it found of an own scheme's nodes
+_OWN_SCHEME_GROWTH = 0.2  # of the labelled books, between retrainings; each one starts from nothing, and is kept
 _DIED = {"error": "The job stopped before it finished. The live model is unchanged."}
 
 
@@ -120,8 +124,7 @@ def start_what_is_due(project: Project) -> None:
     with project.store.read() as db:
         settings = read_settings(db, project)
         retrain = settings.retrain_every and (
-            _labelled(db, project) - get_value(db, project, "retrained", 0) >= settings.retrain_every
-            or _retry_is_due(db, project, "quick")
+            _retraining_is_due(db, project, settings.retrain_every) or _retry_is_due(db, project, "quick")
         )
         suggest = settings.needs_suggestions and (
             get_value(db, project, "suggested") != _suggestion_inputs(db, project)
@@ -130,6 +133,15 @@ def start_what_is_due(project: Project) -> None:
     if retrain or suggest:
         with suppress(ThrottledError):
             start(project, "quick" if retrain else "suggest")
+
+
+def _own_scheme(db: Connection, project: Project) -> OwnScheme | None:
+    return own_scheme(db, project, read_manifest(live_folder(project.models_folder)))
+
+
+def _retraining_is_due(db: Connection, project: Project, every: int) -> bool:
+    new = _labelled(db, project) - (before := get_value(db, project, "retrained", 0))
+    return new >= every and (new >= _OWN_SCHEME_GROWTH * before or not _own_scheme(db, project))
 
 
 def _retry_is_due(db: Connection, project: Project, kind: Kind) -> bool:
@@ -150,5 +162,6 @@ def _suggestion_inputs(db: Connection, project: Project) -> list[Any]:
         live_folder(project.models_folder).name,
         db.scalar(select(func.max(book.c.id)).where(books_of(project))),
         read_settings(db, project).queue_order,
+        *([scheme.identity, get_value(db, project, "retrained")] if (scheme := _own_scheme(db, project)) else ()),
         current_scheme(db, project).taxonomy_id,
     ]

@@ -8,20 +8,23 @@ from sqlalchemy import Connection, Table, select
 
 from annotation.books.catalogue import books_of
 from annotation.jobs.candidate import retrained
+from annotation.jobs.project_model import project_model
+from annotation.jobs.runner import NODE_REPORT
+from annotation.jobs.scheme_report import node_report
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling.ordering import model_ranks, rank_by_doubt, set_ranks, usefulness
 from annotation.labelling.suggestions import store_suggestions
 from annotation.projects.changes import mark_changed
 from annotation.projects.labels import labels_id, validate_labels
 from annotation.projects.project import Project
-from annotation.projects.settings import read_settings
+from annotation.projects.settings import read_settings, set_value
 from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.books.book import work_fraction
 from imagine.features.cache import FeatureCache
 from imagine.inference.batch_output import BatchOutput
-from imagine.inference.gated_model import load_gated_model
 from imagine.model.registry import first_ancestor, live_folder
+from imagine.own_scheme.model import OwnSchemeModel
 from imagine.taxonomies.taxonomy import Labels
 
 _FOLDS = 3
@@ -37,11 +40,13 @@ def _store(db: Connection, project: Project, table: Table, rows: Sequence[dict[s
 
 
 def suggest(project: Project) -> dict[str, Any]:
-    snapshot, model = Snapshot.take(project, labelled_only=False), load_gated_model(live_folder(project.models_folder))
+    snapshot, model = Snapshot.take(project, labelled_only=False), project_model(project)
     output = model.score(snapshot.books, FeatureCache()).in_taxonomy(snapshot.taxonomy)
     worth, book_ids = usefulness(output), [entry.book_id for entry in snapshot.entries]
     count = store_suggestions(project, output, book_ids, worth.tolist())
-    with project.store.read() as db:
+    report = node_report(model, snapshot, output) if isinstance(model, OwnSchemeModel) else []
+    with project.store.write() as db:
+        set_value(db, project, NODE_REPORT, report)
         order = read_settings(db, project).queue_order
     if order == "model":
         ranks = model_ranks(worth, [entry.held_out for entry in snapshot.entries], np.random.default_rng()).tolist()
@@ -55,7 +60,7 @@ def check_labels(project: Project) -> dict[str, Any]:
     """Each book is judged by a model that was retrained on the other books, and never saw this one's labels."""
     snapshot, root = (
         Snapshot.take(project),
-        load_gated_model(first_ancestor(live_folder(project.models_folder), project.models_folder)),
+        project_model(project, first_ancestor(live_folder(project.models_folder), project.models_folder)),
     )
     taxonomy, doubts = snapshot.taxonomy, list[dict[str, Any]]()
     fold = [int(work_fraction(entry.book, "doubt") * _FOLDS) for entry in snapshot.entries]

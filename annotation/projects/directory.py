@@ -3,20 +3,29 @@
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from annotation.accounts.people import checked_name, name_key
 from annotation.accounts.permissions import Person
 from annotation.errors import NotFoundError
+from annotation.projects.node_mappings import own_scheme
 from annotation.projects.project import FIRST_PROJECT_ID, Project
+from annotation.projects.settings import change_settings
 from annotation.scheme import start_scheme
 from annotation.store import Store, schema
 from annotation.store.scratch import remove_abandoned
 from imagine.books.book import storable
+from imagine.environment import SHIPPED
 from imagine.errors import InputError
+from imagine.model.manifest import read_manifest
 
 FIRST_PROJECT_NAME = "main"
+_LEARNING_SETTINGS: dict[str, Any] = {
+    "queue_order": "model",
+    "retrain_every": 25,
+}  # a project with its own scheme starts with these
 _PROJECTS = select(schema.project.c.id, schema.project.c.name).order_by(schema.project.c.id)
 _MEMBERSHIPS = _PROJECTS.add_columns(schema.member.c.role).join(schema.member).filter_by(person_id=bindparam("person"))
 
@@ -84,4 +93,6 @@ def _insert(db: Connection, store: Store, name: str, taxonomy: str | None) -> Pr
     project = Project(store, (db.scalar(select(func.max(schema.project.c.id))) or 0) + 1, name)
     db.execute(schema.project.insert().values(id=project.id, name=name, name_key=name_key(name), created=time.time()))
     start_scheme(db, project, taxonomy)
+    if taxonomy and own_scheme(db, project, read_manifest(SHIPPED)):
+        change_settings(db, project, **_LEARNING_SETTINGS)
     return project

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Literal
 
 import torch
 from tokenizers import Tokenizer
@@ -43,8 +44,13 @@ class TextEncoder:
     """`identity` is a digest of `tuned_weights`. Without those, it is the pretrained encoder."""
 
     def __init__(
-        self, config: TextConfig, tuned_weights: Mapping[str, Tensor] | None = None, identity: str = ""
+        self,
+        config: TextConfig,
+        tuned_weights: Mapping[str, Tensor] | None = None,
+        identity: str = "",
+        pooling: Literal["mean", "first"] = "mean",
     ) -> None:
+        self.pooling = pooling
         self._folder = locate(config)
         self.config, self.device = pinned(config, self._folder), best_device()
         self.tuned_weights, self.identity = dict(tuned_weights or {}), identity
@@ -54,7 +60,7 @@ class TextEncoder:
 
     @property
     def cache_name(self) -> str:
-        return self.config.model_dump_json() + self.identity
+        return self.config.model_dump_json() + self.identity + self.pooling
 
     def _load_layers(self) -> TextLayers:
         return TextLayers(self._folder, self.config, self.tuned_weights)
@@ -105,8 +111,14 @@ class TextEncoder:
         """The last layer for each text, without pooling."""
         return [state.half() for state in self.runtime.last_states(self.frozen_states(self.tokenize(texts)))]
 
+    def pooled(self, states: Sequence[Tensor]) -> Tensor:
+        """Each text's vector, from its frozen states."""
+        return torch.stack(
+            [last.mean(0) if self.pooling == "mean" else last[0] for last in self.runtime.last_states(states)]
+        )
+
     def _vectors(self, tokens: Sequence[list[int]]) -> Tensor:
-        return torch.stack([state.mean(0) for state in self.runtime.last_states(self.frozen_states(tokens))])
+        return self.pooled(self.frozen_states(tokens))
 
     def submit(self, texts: Sequence[str], other_tasks: int = 0) -> Callable[[], Tensor]:
         """Start encoding in the worker pool. The result waits for the vectors; an empty text's is zeros."""
@@ -124,3 +136,18 @@ class TextEncoder:
             return vectors
 
         return result
+
+
+class SharedLayersEncoder(TextEncoder):
+    """Versions of one encoder, with their vectors side by side. The frozen layers, which they share, run once."""
+
+    def __init__(self, versions: Sequence[TextEncoder]) -> None:
+        super().__init__(versions[0].config, identity=digest(*(version.cache_name for version in versions)))
+        self.versions, self.width = versions, sum(version.width for version in versions)
+
+    @cached_property
+    def runtime(self) -> TextLayers | Int8TextLayers:
+        return [version.runtime for version in self.versions][0]  # noqa: RUF015 (all load now, and not in the workers)
+
+    def pooled(self, states: Sequence[Tensor]) -> Tensor:
+        return torch.cat([version.pooled(states) for version in self.versions], 1)

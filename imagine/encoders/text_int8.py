@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from imagine.encoders.onnx_runtime import Int8Network
 from imagine.encoders.text_layers import TextLayers
 
 _EXAMPLE_TOKENS = 9
+_FROZEN = WeakValueDictionary[str, Int8Network]()
 
 
 class _LastStates(nn.Module):
@@ -34,7 +36,7 @@ class Int8TextLayers:
             network = load().tuned.network
             return _LastStates(network, "inputs_embeds"), torch.ones(1, _EXAMPLE_TOKENS, network.config.hidden_size)
 
-        self._frozen = Int8Network(f"frozen {key}", frozen, any_length=True)
+        self._frozen = _FROZEN[key] = _FROZEN.get(key) or Int8Network(f"frozen {key}", frozen, any_length=True)
         self._tuned = Int8Network(f"tuned {key} {tuned_identity}", tuned, any_length=True)
 
     def frozen_states(self, tokens: Sequence[list[int]]) -> list[Tensor]:

@@ -2,16 +2,16 @@
 
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
-from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 from imagine.books.samples import example_books
-from imagine.inference.gated_model import load_gated_model
+from imagine.inference.classifier import Classifier
 
 TOLERANCE = 0.2  # of a score. Rounding to int8 moves one by a few hundredths; a faulty device gives noise
 _BOOKS = 4
@@ -28,11 +28,11 @@ class Trial:
         return float(np.nan_to_num(np.abs(self.scores - other.scores), nan=np.inf).max())
 
 
-def trial(folder: Path, settings: dict[str, str] | None = None) -> Trial:
+def trial(load: Callable[[], Classifier], settings: dict[str, str] | None = None) -> Trial:
     """Classify some complete books one by one. `settings` are environment variables, for a new process only."""
     os.environ.update(settings or {})
     books, times = example_books()[:_BOOKS], [time.perf_counter()]
-    model, scores = load_gated_model(folder), []
+    model, scores = load(), []
     for book in books:
         output = model.score_one(book, read_all=True)
         scores.append(output.scores * output.category_scores[:, None, output.tree.category])
@@ -41,6 +41,6 @@ def trial(folder: Path, settings: dict[str, str] | None = None) -> Trial:
     return Trial(np.concatenate(scores), first, median(others))
 
 
-def reference_trial(folder: Path) -> Trial:
+def reference_trial(load: Callable[[], Classifier]) -> Trial:
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(trial, folder, {"IMAGINE_DEVICE": "cpu", "IMAGINE_PRECISION": "fp32"}).result()
+        return process.submit(trial, load, {"IMAGINE_DEVICE": "cpu", "IMAGINE_PRECISION": "fp32"}).result()

@@ -6,7 +6,7 @@ import pycld2
 
 _SAMPLE_CHARS = 1000
 _OLD_CODES = {"iw": "he", "jw": "jv"}
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana and Han
+UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Lao, kana and Han
 
 
 def detect_language(text: str) -> str:
@@ -18,4 +18,4 @@ def detect_language(text: str) -> str:
 
 
 def count_words(text: str, words_per_unspaced_letter: float) -> float:
-    return len(text.split()) + words_per_unspaced_letter * len(_UNSPACED.findall(text))
+    return len(text.split()) + words_per_unspaced_letter * len(UNSPACED.findall(text))

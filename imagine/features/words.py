@@ -1,5 +1,6 @@
 """What a text's own words say of its genres. These models read the whole blurb, and know rare words and names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from imagine.batch import Batch
+from imagine.features.language import UNSPACED
 from imagine.features.names import letters
 
 _HASHING = {"n_features": 2**21, "alternate_sign": False, "norm": None, "dtype": np.float32}
@@ -20,11 +22,36 @@ _LETTER_RUNS = HashingVectorizer(analyzer="char", ngram_range=(6, 6), preprocess
 SHARE_STEPS = 255
 
 
+def _word_pieces(text: str) -> list[str]:
+    """Runs of four letters within words, which find the parts of compounds; of two in a script without spaces."""
+    words = [(word, 2) if UNSPACED.search(word) else (f" {word} ", 4) for word in re.findall(r"\w+", text.casefold())]
+    return [word[start : start + size] for word, size in words for start in range(max(len(word) - size, 0) + 1)]
+
+
+_WORD_PIECES = HashingVectorizer(analyzer=_word_pieces, **_HASHING)
+
+
 def count_terms(texts: Sequence[str], hasher: HashingVectorizer = _WORDS_AND_PAIRS) -> csr_matrix:
     return hasher.transform(texts or [""])[: len(texts)]
 
 
-def _known(counts: csr_matrix, columns: Tensor) -> csr_matrix:
+def count_words_alone(texts: Sequence[str]) -> csr_matrix:
+    return count_terms(texts, _WORDS)
+
+
+def count_word_pieces(texts: Sequence[str]) -> csr_matrix:
+    return count_terms(texts, _WORD_PIECES)
+
+
+def commonest_terms(counts: csr_matrix, most: int, fewest_books: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted hashes, and how many books have each."""
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    common = np.flatnonzero(frequency >= fewest_books)
+    columns = np.sort(common[np.argsort(-frequency[common], kind="stable")[:most]])
+    return columns, frequency[columns]
+
+
+def known_terms(counts: csr_matrix, columns: Tensor) -> csr_matrix:
     """`counts[:, columns]`, for sorted columns, without walking all two million hashes."""
     places = np.searchsorted(columns.numpy(), counts.indices)
     found = np.append(columns.numpy(), -1)[places] == counts.indices
@@ -39,15 +66,22 @@ def lift(shares: Tensor, usual: Tensor) -> Tensor:
 
 @dataclass
 class WordModel(Batch):
-    """A linear SVM on TF-IDF words and pairs."""
+    """A linear model on TF-IDF terms."""
 
     columns: Tensor  # the hashes that are kept
     idf: Tensor
     weight: Tensor  # [hashes, label columns]
     bias: Tensor
 
+    @classmethod
+    def untrained(cls, counts: csr_matrix, most: int, fewest_books: int, labels: int) -> "WordModel":
+        """For the commonest of these terms."""
+        columns, books = commonest_terms(counts, most, fewest_books)
+        idf = torch.from_numpy(np.log((1 + counts.shape[0]) / (1 + books)) + 1).float()
+        return cls(torch.from_numpy(columns).int(), idf, torch.zeros(len(columns), labels), torch.zeros(labels))
+
     def tfidf(self, counts: csr_matrix) -> csr_matrix:
-        kept = _known(counts, self.columns)
+        kept = known_terms(counts, self.columns)
         kept.data = (1 + np.log(kept.data)) * self.idf.numpy()[kept.indices]
         return normalize(kept, copy=False) if min(kept.shape) else kept
 
@@ -67,13 +101,11 @@ class TermTable(Batch):
     shares: Tensor  # [hashes, label columns], in `SHARE_STEPS`
     usual: Tensor  # the shares among all books
 
-    @staticmethod
-    def count(texts: Sequence[str]) -> csr_matrix:
-        return count_terms(texts, _WORDS)
+    count = staticmethod(count_words_alone)
 
     def lifts(self, texts: Sequence[str], prior_books: float) -> Tensor:
         """One for each label column; zeros for a text with no known term."""
-        found = _known(self.count(texts), self.columns)
+        found = known_terms(self.count(texts), self.columns)
         terms, places = torch.from_numpy(found.indices).long().unique(return_inverse=True)
         votes = csr_matrix((self.weight[terms[places]].numpy(), places, found.indptr), (len(texts), len(terms)))
         given = torch.from_numpy(votes @ (self.shares[terms] / SHARE_STEPS).numpy())

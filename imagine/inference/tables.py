@@ -33,6 +33,7 @@ _COLUMNS: Columns = {
     "thema": list,
     "other_codes": list,
     "language": str,
+    "estimated": bool,
 }
 
 
@@ -41,6 +42,7 @@ class Tally:
     report: Callable[[str], Any]  # takes a line for each row that failed or has a warning
     classified: int = 0
     failed: int = 0
+    estimated: bool = False
 
     def __str__(self) -> str:
         return f"{self.classified:,} of {self.classified + self.failed:,} books classified."
@@ -65,6 +67,7 @@ def classify(answering: Answering, rows: Iterable[Row], total: int, tally: Tally
     for row, answer in track(zip(rows, answering(ahead), strict=True), "Classifying", total):
         tally.failed += "error" in answer
         tally.classified += "error" not in answer
+        tally.estimated |= "estimated" in answer
         if problem := answer.get("error") or answer.get("warning"):
             tally.report(f"Row {row.number}: {problem}")
         book = {"title": row.book.title, "authors": row.book.authors, "isbn": row.book.isbn}

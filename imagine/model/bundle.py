@@ -1,7 +1,8 @@
 """A trained model on disk: model.json and safetensors files, and no pickle."""
 
 import gzip
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Bundle:
     network: Network
     cover_check: CoverCheck | None
     memory: Tensors  # what retraining needs so as not to forget; see `imagine.training.memory`
+    folder: Path | None = None  # where it was read from
 
     @property
     def input_builder(self) -> InputBuilder:
@@ -50,7 +52,9 @@ def require_free(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Choose a new folder for the model.")
 
 
-def write_weights(manifest: Manifest, files: Mapping[str, Tensors], folder: Path) -> Manifest:
+def write_weights(
+    manifest: Manifest, files: Mapping[str, Tensors], folder: Path, copied: Sequence[Path] = ()
+) -> Manifest:
     """The folder appears whole or not at all. The version is a digest of the weights."""
     require_free(folder)
     with atomically(folder) as scratch:
@@ -58,21 +62,25 @@ def write_weights(manifest: Manifest, files: Mapping[str, Tensors], folder: Path
         for name, tensors in files.items():
             data = save({key: _compact(tensor) for key, tensor in tensors.items()})
             (scratch / name).write_bytes(gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
-        checksums = {name: file_checksum(scratch / name) for name in files}
+        for file in copied:
+            shutil.copyfile(file, scratch / file.name)
+        checksums = {name: file_checksum(scratch / name) for name in (*files, *(file.name for file in copied))}
         version = f"{'retrained' if manifest.parent else manifest.config.recipe}-{digest(*checksums.values())[:8]}"
         manifest = manifest.model_copy(update={"format": FORMAT, "checksums": checksums, "version": version})
         write_manifest(scratch, manifest.model_dump(mode="json"))
     return manifest
 
 
+def read_tensors(file: Path) -> Tensors:
+    found = load(gzip.decompress(file.read_bytes())) if file.suffix == ".gz" else load_file(file)
+    return {key: _expand(tensor) for key, tensor in found.items()}
+
+
 def read_weights(folder: Path, manifest: Manifest) -> Tensors:
     """The tensors of all of a bundle's files, in the current format."""
     tensors: Tensors = {}
     for name in manifest.checksums:
-        found = (
-            load(gzip.decompress((folder / name).read_bytes())) if name.endswith(".gz") else load_file(folder / name)
-        )
-        found = {key: _expand(tensor) for key, tensor in found.items()}
+        found = read_tensors(folder / name)
         tensors |= prefixed(_PREFIXES[name], found) if name in _PREFIXES else found
     return upgrade_weights(manifest, tensors)
 
@@ -100,7 +108,10 @@ def write_bundle(bundle: Bundle, folder: Path) -> Manifest:
 
 
 def read_bundle(folder: Path) -> Bundle:
-    manifest = gated(verified(folder))
+    return bundle_of(gated(verified(folder)), folder)
+
+
+def bundle_of(manifest: Manifest, folder: Path) -> Bundle:
     tensors, network, cover_check = read_weights(folder, manifest), Network(manifest), None
     restore(network, section("network", tensors), manifest)
     if saved := section("cover_check", tensors):
@@ -113,6 +124,7 @@ def read_bundle(folder: Path) -> Bundle:
         network.eval(),
         cover_check,
         section("memory", tensors),
+        folder,
     )
 
 

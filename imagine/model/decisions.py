@@ -1,7 +1,7 @@
 """From scores to labels, on a tree of any depth."""
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from imagine.taxonomies.tree import LabelTree
 
@@ -13,6 +13,11 @@ def scores_given_category(logits: np.ndarray, tree: LabelTree) -> np.ndarray:
     for nodes in tree.levels[2:]:
         scores[..., nodes] *= scores[..., tree.parent[nodes]]
     return scores
+
+
+def path_scores(logits: np.ndarray, tree: LabelTree) -> np.ndarray:
+    """`[books, nodes]`: from the same logits, the probability of each node's whole path."""
+    return scores_given_category(logits, tree) * softmax(logits[:, tree.categories], 1)[:, tree.category]
 
 
 def choose_nodes(

@@ -12,10 +12,17 @@ from imagine.errors import ModelError, first_problem
 from imagine.files import atomically
 from imagine.model.upgrade import upgrade_manifest
 from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.taxonomies.tree import LabelTree
+from imagine.taxonomies.tree import LabelTree, NodeIds
 
 FORMAT = 3
 MANIFEST = "model.json"
+
+# Nodes of an own scheme, each with the shipped nodes that a person chose to stand for it; perhaps none.
+ChosenLabels = tuple[tuple[NodeIds, tuple[NodeIds, ...]], ...]
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
 
 
 class Shape(FrozenModel):
@@ -32,12 +39,14 @@ class Manifest(FrozenModel):
     format: int = FORMAT
     version: str = Field(default="", pattern=r"^(\w[\w.-]*)?$")
     parent: str | None = None
-    created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    created: datetime = Field(default_factory=now)
     books: int
     config: Config
     taxonomy: Taxonomy
     trained_taxonomy: Taxonomy | None = Field(default=None, description="of the first training, if it was another")
     shape: Shape
+    base: "Manifest | None" = Field(default=None, description="of the shipped model under an own scheme's")
+    chosen_labels: ChosenLabels = ()
     figures: dict[str, Any] = {}
     checksums: dict[str, str] = {}
 

@@ -3,6 +3,7 @@
 `models` is the folder that holds the versions, by default the one whose live model serves visitors.
 """
 
+import os
 import shutil
 from contextlib import suppress
 from os import PathLike
@@ -105,8 +106,19 @@ def first_ancestor(folder: Path, models: Path | None = None) -> Path:
 
 def add_bundle(folder: Path, models: Path | None = None) -> str:
     """Copy a bundle in among the versions. The same weights are the same version, and are kept once."""
-    version = gated(verified(folder)).version
-    if version not in versions(models):
-        with atomically(models_folder(models) / version) as scratch:
-            shutil.copytree(folder, scratch)
-    return version
+    manifest, known = gated(verified(folder)), versions(models)
+    if manifest.version not in known:
+        stored = {
+            sum_: own / name for own, each in known.values() if own != SHIPPED for name, sum_ in each.checksums.items()
+        }
+
+        def copy(source: str, target: str) -> None:
+            """A file that another version has is linked to, where the disk can, so that it takes no more space."""
+            with suppress(KeyError, OSError):
+                if file_checksum(same := stored[checksum := manifest.checksums[Path(source).name]]) == checksum:
+                    return os.link(same, target)
+            shutil.copy2(source, target)
+
+        with atomically(models_folder(models) / manifest.version) as scratch:
+            shutil.copytree(folder, scratch, copy_function=copy)
+    return manifest.version

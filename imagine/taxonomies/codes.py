@@ -13,7 +13,7 @@ from imagine.environment import environment
 from imagine.errors import InputError
 from imagine.taxonomies.reading import INCLUDED, read_node_rows
 from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree
+from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree, Node
 
 ADULT, YOUNG_ADULT, CHILDREN = "adult", "young adult", "children"
 MAX_CODES = 3  # in each of BISAC and Thema
@@ -28,6 +28,11 @@ _BISAC_GENERAL = {
     "YAF003000": "YAF056000",
     "YAF063000": "YAF056000",
 }
+
+
+def is_qualifier(node: Node) -> bool:
+    """Thema's qualifiers, whose codes start with a digit, tell a subject's place, time or style, and are no subjects."""
+    return node.codes.get("thema", "")[:1].isdigit()
 
 
 def _supersedes(scheme: str, specific: str, general: str) -> bool:

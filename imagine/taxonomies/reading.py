@@ -20,7 +20,8 @@ from imagine.taxonomies.taxonomy import Category, Genre, Subgenre, Taxonomy
 from imagine.taxonomies.tree import exact_key
 
 INCLUDED = Path(__file__).parent
-MAX_NODES = 100_000
+MAX_NODES, MAX_TYPED_NAMES = 100_000, 200
+_THEMA_CODES = {"FB", "FM", "NH", "WB", "YF"}  # a table with these ids is Thema, in whatever language
 _COLUMNS = {"name": "name", "id": "id", "parent": "parent parentid", "definition": "definition"}
 
 
@@ -71,6 +72,9 @@ def _read_table(path: Path) -> Taxonomy:
         line: row | {"id": row["id"] or row["name"], "codes": codes}
         for line, row, codes in read_node_rows(path, _COLUMNS)
     }
+    if {row["id"] for row in rows.values()} >= _THEMA_CODES:
+        for row in rows.values():
+            row["codes"].setdefault("thema", row["id"])
     ids = {key(row[field]): row["id"] for key in (exact_key, str) for field in ("name", "id") for row in rows.values()}
     genres = {line: row for line, row in rows.items() if not row["parent"]}
     subgenres = {line: row for line, row in rows.items() if row["parent"]}
@@ -131,3 +135,14 @@ def _check(taxonomy: Taxonomy, lines: Sequence[int]) -> None:
     for line, entry in entries:
         if isinstance(entry, Subgenre) and (entry.parent, entry.id) not in placed:
             raise _invalid(line, f"{entry.name!r} shares no category with its parent")
+
+
+def taxonomy_of_names(text: str) -> Taxonomy:
+    """From a list as people type one: a name on each line, or parted by semicolons. "Name: definition" defines it."""
+    lines = [line.strip(" \t-*•") for line in (text.splitlines() if "\n" in text.strip() else text.split(";"))]
+    entries = [(name.strip(), rest.strip()) for line in lines if line for name, _, rest in [line.partition(": ")]]
+    if not 2 <= len(entries) <= MAX_TYPED_NAMES:
+        raise InputError(f"Give from 2 to {MAX_TYPED_NAMES} shelf names, one on each line.")
+    taxonomy = _validated({"name": "shelves", "genres": [{"id": n, "name": n, "definition": d} for n, d in entries]})
+    _check(taxonomy, [0, *(number for number, line in enumerate(lines, 1) if line)])
+    return taxonomy

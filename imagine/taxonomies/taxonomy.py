@@ -67,6 +67,12 @@ class Taxonomy(FrozenModel):
     def category_ids(self) -> tuple[str, ...]:
         return tuple(category.id for category in self.categories)
 
+    @cached_property
+    def definitions(self) -> dict[str, str]:
+        """By id."""
+        entries: list[Category | Genre] = [*self.categories, *self.genres, *self.subgenres]
+        return {entry.id: entry.definition for entry in entries}
+
     def genres_of(self, category: str) -> list[Genre]:
         return [genre for genre in self.genres if not genre.categories or category in genre.categories]
 
@@ -108,6 +114,11 @@ class Taxonomy(FrozenModel):
             genres=[node.name for node in nodes if node.level == 1],
             subgenres=below or (None if book.subgenres is None else ()),
         )
+
+    def extends(self, other: Self) -> bool:
+        """Whether this is `other`, or an edit of it: it has the same categories, and most of its genres are there too."""
+        shared = self._genre_names.keys() & other._genre_names.keys()
+        return self.category_ids == other.category_ids and 2 * len(shared) > len(self.genres)
 
     def with_subgenres_of(self, other: Self) -> "Taxonomy":
         """If this taxonomy stops at its genres: the same, with the sub-genres that `other` has under them."""

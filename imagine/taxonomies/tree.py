@@ -11,6 +11,7 @@ import numpy as np
 from imagine.errors import InputError
 
 PATH_SEPARATOR = " > "
+NodeIds = tuple[str, ...]  # from the category down
 
 
 @lru_cache(maxsize=4096)

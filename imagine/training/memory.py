@@ -4,12 +4,19 @@ No text or image can be had back from these. With the spread within the groups, 
 which a retrained model is held to its parent's answers.
 """
 
+from collections.abc import Sequence
+
 import torch
 from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from imagine.batch import prefixed, section
+from imagine.books.book import Book
+from imagine.config import Config
+from imagine.encoders.text import TextEncoder
+from imagine.features.cache import FeatureCache
+from imagine.features.encoders import Encoders, title_of
 from imagine.features.inputs import Input, Inputs, TextInput
 from imagine.model.bundle import Tensors
 from imagine.model.targets import Targets
@@ -17,6 +24,7 @@ from imagine.taxonomies.tree import LabelTree
 from imagine.training.dataset import FeatureDataset
 
 _GROUPS, _MIN_GROUP, _JUNK_KEPT, _RANK = 1200, 4, 400, 24
+_TYPICAL_BOOKS = 800
 
 
 def _groups(dataset: FeatureDataset, tree: LabelTree, seed: int) -> Tensor:
@@ -52,6 +60,18 @@ def summarise(dataset: FeatureDataset, junk: Inputs, tree: LabelTree, seed: int)
             columns = packed.split([field.shape[1] for field in fields.values()], 1)
             memory |= prefixed(f"{part}.{name}", dict(zip(fields, columns, strict=True)))
     return memory
+
+
+def typical_book(books: Sequence[Book], targets: Targets, tree: LabelTree, config: Config) -> Tensors:
+    """The mean scores, and the mean vector by the pretrained text encoder. An own scheme centres its signals on them."""
+    texts = [
+        text for book in books[:: len(books) // _TYPICAL_BOOKS + 1] for text in (book.text, title_of(book)) if text
+    ]
+    encoders = Encoders(config, TextEncoder(config.text, pooling="first"))
+    scores = targets.nodes.sum(0) / targets.observed.sum(0).clamp(min=1)
+    for nodes in tree.levels[1:]:
+        scores[nodes] *= scores[tree.parent[nodes]]
+    return {"pretrained": normalize(encoders.text_vectors(texts or ["."], FeatureCache())).mean(0), "scores": scores}
 
 
 def stored_junk(memory: Tensors) -> Inputs:

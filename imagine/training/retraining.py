@@ -95,7 +95,9 @@ def retrain_bundle(
     ]
     fit_gate(network, FeatureDataset.concatenate(for_gate), junk)
     memory = parent.memory | prefixed("names", corpus_names.arrays())
-    return replace(parent, manifest=manifest, encoders=encoders, names=graph.names, network=network, memory=memory)
+    return replace(
+        parent, manifest=manifest, encoders=encoders, names=graph.names, network=network, memory=memory, folder=None
+    )
 
 
 def _with_new_taxonomy(parent: Network, manifest: Manifest) -> Network:

@@ -23,7 +23,7 @@ from imagine.training.dataset import EncodedDataset, FeatureDataset
 from imagine.training.fine_tuning import processes
 from imagine.training.graph import fit_graph
 from imagine.training.junk_detectors import encoded_junk
-from imagine.training.memory import summarise
+from imagine.training.memory import summarise, typical_book
 from imagine.training.phases import fit_experts, train_network
 from imagine.training.text_stage import TunedText, train_text_encoder
 from imagine.training.thresholds import fit_thresholds
@@ -99,6 +99,9 @@ def train_bundle(features: Features, split: Split, encoders: Encoders, tuned: Tu
 
     memory = summarise(training, features.junk, taxonomy.tree, config.seed) | prefixed(
         "anchors", features.graph_anchors
+    )
+    memory |= prefixed(
+        "typical", typical_book(features.encoded_training.books, training.targets, taxonomy.tree, config)
     )
     bundle = Bundle(manifest, encoders, builder.words, builder.names, network.cpu(), cover_check, memory)
     bundle.manifest = manifest = with_cover_skipping(GatedModel(bundle), unseen)

@@ -14,7 +14,15 @@ from imagine.books.book import Book
 from imagine.config import Config
 from imagine.features.encoders import EncodedBooks
 from imagine.features.language import detect_language
-from imagine.features.words import SHARE_STEPS, LetterTable, TermTable, WordModel, WordStatistics, count_terms
+from imagine.features.words import (
+    SHARE_STEPS,
+    LetterTable,
+    TermTable,
+    WordModel,
+    WordStatistics,
+    commonest_terms,
+    count_terms,
+)
 from imagine.model.targets import Targets
 from imagine.progress import track
 
@@ -47,26 +55,16 @@ def fit_word_statistics(
     ]
 
 
-def _commonest(counts: csr_matrix, most: int, fewest_books: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted hashes, and how many books have each."""
-    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
-    common = np.flatnonzero(frequency >= fewest_books)
-    columns = np.sort(common[np.argsort(-frequency[common], kind="stable")[:most]])
-    return columns, frequency[columns]
-
-
 def term_shares(counts: csr_matrix, targets: Targets, most: int, rarity: float) -> tuple[Tensor, ...]:
     """The fields of a term table. A term's weight is the number of its books to the power of minus `rarity`."""
-    (columns, books), labels = _commonest(counts, most, 1), targets.imputed()
+    (columns, books), labels = commonest_terms(counts, most, 1), targets.imputed()
     shares = torch.from_numpy(counts[:, columns].T @ labels.numpy() / books[:, None])
     weight = torch.from_numpy(books**-rarity).float()
     return torch.from_numpy(columns).int(), weight, (SHARE_STEPS * shares).round().byte(), labels.mean(0)
 
 
 def fit_word_model(counts: csr_matrix, targets: Targets, config: Config) -> WordModel:
-    columns, books = _commonest(counts, config.words.vocabulary, 2)
-    idf = np.log((1 + counts.shape[0]) / (1 + books)) + 1
-    model = WordModel(torch.from_numpy(columns).int(), torch.from_numpy(idf).float(), torch.empty(0), torch.empty(0))
+    model = WordModel.untrained(counts, config.words.vocabulary, 2, 0)
     weight, bias = fit_svms(model.tfidf(counts), targets, config)
     return replace(model, weight=weight, bias=bias)
 

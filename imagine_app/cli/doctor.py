@@ -4,11 +4,13 @@ import os
 import platform
 import shutil
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import click
 
+from imagine import load_model
 from imagine.errors import ImagineError, ModelError
 from imagine_app.cli.common import Command, model_option, store
 
@@ -62,9 +64,8 @@ def _encoders(model: str | None) -> str:
 
 def _predictions(model: str | None) -> str:
     from imagine.evaluation.self_check import TOLERANCE, reference_trial, trial
-    from imagine.model.registry import find_bundle
 
-    own, reference = trial(folder := find_bundle(model)), reference_trial(folder)
+    own, reference = trial(load := partial(load_model, model)), reference_trial(load)
     difference = f"differ from the CPU's in fp32 by at most {own.difference(reference):.3f}"
     if own.difference(reference) > TOLERANCE:
         raise ModelError(f"The scores {difference}. Set IMAGINE_PRECISION=fp32 or IMAGINE_DEVICE=cpu.")

@@ -97,5 +97,7 @@ def _predict_table(source: "BookFile", out: Path | None, predictor: Predictor) -
         for _, answer in classify(predictor.stream, source, total, tally):
             print_json(answer, indent=None)
     note(str(tally))
+    if tally.estimated:
+        note("The scores are estimates, until the model is calibrated on books labelled in this scheme.")
     if not tally.classified:
         raise click.exceptions.Exit(1)

@@ -80,9 +80,7 @@ def split_options(command: Callable[..., None]) -> Callable[..., None]:
             multiple=True,
             help="A table whose listed genres hold, but whose missing ones may hold too.",
         ),
-        click.option(
-            "--valid", type=INPUT, required=True, help="The table on which scores are calibrated and thresholds chosen."
-        ),
+        click.option("--valid", type=INPUT, help="The table on which scores are calibrated and thresholds chosen."),
         click.option(
             "--partial-valid", type=INPUT, multiple=True, help="A partly labelled table for calibration only."
         ),
@@ -97,12 +95,20 @@ def split_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_split(
-    tables: Paths, partial: Paths, valid: Path, partial_valid: Paths, taxonomy: str | None, columns: dict[str, str]
+    tables: Paths,
+    partial: Paths,
+    valid: Path | None,
+    partial_valid: Paths,
+    taxonomy: str | None,
+    columns: dict[str, str],
+    needs_valid: bool = True,
 ) -> "Split":
     from imagine.taxonomies.reading import load_taxonomy
 
     labels = load_taxonomy(taxonomy)
-    books = [labelled(given, labels, columns) for given in (tables, (valid,), partial, partial_valid)]
+    if not valid and needs_valid:
+        raise click.UsageError("Missing option '--valid'.")
+    books = [labelled(given, labels, columns) for given in (tables, (valid,) if valid else (), partial, partial_valid)]
     from imagine.training.corpus import Split
 
     return Split(labels, *books)
@@ -111,21 +117,36 @@ def read_split(
 @click.command(cls=Command)
 @split_options
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="A new folder for the bundle.")
-@click.option("--recipe", default="imagine", metavar="NAME", help="One of `imagine recipes`.", show_default=True)
+@click.option("--recipe", metavar="NAME", help="One of `imagine recipes`; by default imagine.")
 @click.option("--config", type=INPUT, help="A TOML file of encoders and training settings, on top of the recipe's.")
-def train(out: Path, recipe: str, config: Path | None, **tables: Any) -> None:
-    """Train a model on labelled TABLES. If it is interrupted, the same command goes on from its checkpoints."""
-    from imagine.config import read_config_changes
-    from imagine.recipes.catalogue import recipe_config
+@click.option("--quick", is_flag=True, help="For an own scheme, from few books, in seconds: no encoder is fine-tuned.")
+def train(out: Path, recipe: str | None, config: Path | None, quick: bool, **tables: Any) -> None:
+    """Train a model on labelled TABLES. If it is interrupted, the same command goes on from its checkpoints.
 
-    settings, split = recipe_config(recipe, read_config_changes(config)), read_split(**tables)
-    from imagine.recipes.training import train_recipe
+    For an own --taxonomy it builds on the shipped model, and --valid is optional. With --recipe or --config, or for
+    the included books taxonomy, it starts from the pretrained encoders.
+    """
+    if quick and (recipe or config):
+        raise click.UsageError("--quick builds on the shipped model, so it takes no --recipe or --config.")
+    if quick or not (recipe or config or tables["taxonomy"] in {None, "books"}):
+        split = read_split(**tables, needs_valid=False)
+        from imagine.own_scheme.training import train_scheme
 
-    manifest = train_recipe(split, settings, out)
-    if not manifest:
-        return
-    click.echo(f"Saved {manifest.version} in {out}. On {tables['valid'].name}:\n")
-    _print_figures(manifest.figures["validation"])
+        manifest = train_scheme(split, out, fine_tune=not quick)
+    else:
+        from imagine.config import read_config_changes
+        from imagine.recipes.catalogue import recipe_config
+
+        settings, split = recipe_config(recipe or "imagine", read_config_changes(config)), read_split(**tables)
+        from imagine.recipes.training import train_recipe
+
+        if not (trained := train_recipe(split, settings, out)):
+            return
+        manifest = trained
+    click.echo(f"Saved {manifest.version} in {out}, trained on {manifest.books:,} books.")
+    if tables["valid"]:
+        click.echo(f"On {tables['valid'].name}:\n")
+        _print_figures(manifest.figures["validation"])
 
 
 @click.command(cls=Command)
@@ -161,15 +182,16 @@ def evaluate(
     from imagine.evaluation.inspection import PER_BOOK_COLUMNS, Inspection
     from imagine.evaluation.what_if import damage_curves
     from imagine.features.cache import FeatureCache
-    from imagine.inference.gated_model import GatedModel, load_gated_model
+    from imagine.inference.gated_model import GatedModel
     from imagine.model.manifest import record_figures
     from imagine.model.registry import find_bundle
+    from imagine.own_scheme.bundle import load_servable_model
 
     refuse_overwriting(report, table)
     if per_book:
         refuse_overwriting(per_book, table)
         table_suffix(per_book)
-    loaded = load_gated_model(find_bundle(model)) if damage else load_model(model)
+    loaded = load_servable_model(find_bundle(model)) if damage else load_model(model)
     books = labelled((table,), loaded.taxonomy, columns, covers)
     inspection = Inspection(books, loaded.score(books, FeatureCache()))
     complete = inspection.complete_books(damage)

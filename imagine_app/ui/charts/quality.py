@@ -144,3 +144,11 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
     ]
     caption += f" The {len(rows)} largest of {len(table)} labels; the CSV has all." * (len(rows) < len(table))
     return Chart("Two versions, by genre", caption, drawn, table, wide=True)
+
+
+def learning_curve(rows: Rows) -> Chart:
+    points = {"x": [row["books"] for row in rows], "y": [row["micro_f1"] for row in rows]}
+    trace = {"type": "scatter", "mode": "lines+markers", "line": {"color": ACCENT}, **points}
+    axes = {"xaxis": {"title": {"text": "labelled books learned from"}}, "yaxis": {"title": {"text": "micro-F1"}}}
+    caption = "On the held-out books, at the last retraining. While it still climbs, more labels will help."
+    return Chart("Learning curve", caption, figure([trace], 260, **axes), rows)

@@ -83,7 +83,7 @@ def answer_of(book: Book, output: BatchOutput, min_score: float | None = None) -
         "more": {
             title: score_bars(output, nodes)
             for title, nodes in (
-                ("The other genres", genres[_TOP:]),
+                ("The other genres", genres[_TOP : 5 * _TOP]),
                 ("The likeliest sub-genres", subgenres[: 2 * _TOP]),
             )
             if len(nodes)

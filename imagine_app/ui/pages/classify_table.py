@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
 from imagine.books.enrich import enrich, output_suffixes
 from imagine.books.formats import known_suffix
 from imagine.books.rows import Record, Row
-from imagine.inference.prediction import parse_min_score
 from imagine.taxonomies.codes import code_table
 from imagine_app.ui.batches import MAX_UPLOADED_BOOKS, growing_batches
+from imagine_app.ui.pages import answer_options
 from imagine_app.ui.pages.page import Call, Page
 from imagine_app.ui.pages.table_upload import TableUpload, uploaded_books
 from imagine_app.ui.rendering import render
@@ -21,13 +22,8 @@ _RESULTS = {_OWN_FILE: "My file, with subjects added", ".csv": "CSV", ".jsonl": 
 _SHOWN_ROWS = 15
 
 
-def min_score_field() -> gr.Dropdown:
-    choices = [("None", ""), *((f"{percent}%", str(percent / 100)) for percent in (50, 70, 80, 90, 95))]
-    return gr.Dropdown(choices, value="", label="Minimum score", filterable=False, min_width=140)
-
-
 def _classify_table(
-    call: Call, table: str | None, covers: str | None, choices: str | None, kind: str, min_score: str | None
+    call: Call, table: str | None, covers: str | None, choices: str | None, kind: str, *given: Any
 ) -> str:
     from imagine.inference.tables import Tally, classify, write_predictions
 
@@ -38,7 +34,7 @@ def _classify_table(
     def predict(rows: Iterable[Row]) -> Iterator[Record]:
         for batch in growing_batches(rows):
             stop_if_removed(books.uploads)
-            for row, answer in zip(batch, model.stream(batch, min_score=parse_min_score(min_score)), strict=True):
+            for row, answer in zip(batch, model.stream(batch, None, options.min_score, options.read_all), strict=True):
                 uncertain.append(bool(answer.get("uncertain")))
                 if len(first) < _SHOWN_ROWS:
                     first.append((row.book.title or row.book.id, answer))
@@ -46,8 +42,8 @@ def _classify_table(
 
     with uploaded_books(call, table, covers, choices) as books:
         source, upload = books.source, books.uploads[0]
-        total, model = source.at_most(MAX_UPLOADED_BOOKS), call.services.model()
-        notes = source.notes()
+        total, options = source.at_most(MAX_UPLOADED_BOOKS), answer_options.AnswerOptions.of(call, *given)
+        model, notes = options.model, source.notes()
         name = _enriched_name(source.path, output_suffixes(source)) if kind == _OWN_FILE else f"predictions{kind}"
         with call.services.uploads.new_result(upload, name) as path:
             if kind == _OWN_FILE:
@@ -78,13 +74,12 @@ def build(page: Page) -> None:
         with gr.Column(scale=5, min_width=300):
             upload.add_fields()
             kind = gr.Radio([(name, key) for key, name in _RESULTS.items()], value=_OWN_FILE, label="Results as")
-            min_score = min_score_field()
+            options = answer_options.add_fields()
             run = gr.Button("Classify the table", variant="primary")
         with gr.Column(scale=7, min_width=300):
             upload.add_result("table-result")
             upload.add_preview(render("classify.html:table_waiting", most=MAX_UPLOADED_BOOKS))
-    classified = upload.on_press(run, _classify_table, [kind, min_score], [], "table")
+    classified = upload.on_press(run, _classify_table, [kind, *options], [], "table")
     gr.on([field.input for field in upload.fields], None, cancels=classified)
-    page.keep_on_reload(
-        table=upload.fields[0], covers=upload.fields[1], kind=kind, table_min_score=min_score, result=upload.result
-    )
+    kept = {f"table_{name}": field for name, field in zip(answer_options.NAMES, options, strict=True)}
+    page.keep_on_reload(table=upload.fields[0], covers=upload.fields[1], kind=kind, result=upload.result, **kept)

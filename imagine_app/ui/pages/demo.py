@@ -21,10 +21,9 @@ from imagine.books.images import MODEL_SIDE, encode_image, open_cover
 from imagine.books.rows import Row, typed_book
 from imagine.books.samples import example_books
 from imagine.errors import InputError, ModelError
-from imagine.inference.prediction import parse_min_score
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import live_folder
-from imagine_app.ui.pages import classify_table
+from imagine_app.ui.pages import answer_options, classify_table
 from imagine_app.ui.pages.answer import answer_of
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.rendering import data_url, render
@@ -88,8 +87,9 @@ def _fingerprints(values: Sequence[Any]) -> list[int]:
 
 def _classify(call: Call, form_hash: str, value: CoverValue, *fields: str | None) -> str:
     """The browser compares `form_hash` with its form, to drop an answer that is about another book."""
-    book, model = _book(_cover_of(value), *fields[:-1]), call.services.model()
-    answer = answer_of(book, model.score_one(book), parse_min_score(fields[-1]))
+    own = len(fields) - len(answer_options.NAMES)
+    book, options = _book(_cover_of(value), *fields[:own]), answer_options.AnswerOptions.of(call, *fields[own:])
+    answer = answer_of(book, options.model.score_one(book, options.read_all), options.min_score)
     return render("classify.html:answered", a=answer, form_hash=form_hash)
 
 
@@ -161,7 +161,7 @@ class _Form:
             audiences = [_UNKNOWN, *((name.capitalize(), name) for name in AUDIENCES)]
             audience = gr.Dropdown(audiences, label="Audience, if known", **options)
             language = gr.Textbox(label="Language, if known", placeholder="Detected", max_lines=1, min_width=140)
-            self.min_score = classify_table.min_score_field()
+        options_fields = answer_options.add_fields()
         with gr.Row(elem_classes="actions"):
             run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
             self.clear = gr.Button("Clear", scale=1, min_width=80)
@@ -172,7 +172,7 @@ class _Form:
             self.looked_up = panel(elem_id="looked-up", min_height=20)
         self.content = [self.cover, title, blurb, authors, publisher]  # in the order of `_FIELDS`
         self.book = [*self.content, self.category, audience, language]
-        self.fields = [*self.book, self.min_score]
+        self.fields = [*self.book, *options_fields]
         self.submits = [run.click, title.submit, authors.submit, publisher.submit]
 
 
@@ -242,7 +242,7 @@ def _one_book(page: Page) -> None:
     sent = page.after_uploads([form.send.click])
     page.on([], _send, form.book, may=Permission.LABEL, after=[sent], trigger_mode="once", **_RAW)
     page.only_for(Permission.LABEL, form.send)
-    names = (*_FIELDS, "category", "audience", "language", "min_score")
+    names = (*_FIELDS, "category", "audience", "language", *answer_options.NAMES)
     page.keep_on_reload(**dict(zip(names, form.fields, strict=True)), isbn=form.isbn, answer=answer)
 
 

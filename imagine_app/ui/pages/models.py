@@ -10,6 +10,7 @@ from annotation.errors import ConflictError
 from annotation.jobs import runner
 from imagine.model.registry import live_folder, make_live, previous_folder, versions
 from imagine_app.ui.charts.quality import side_by_side
+from imagine_app.ui.pages import own_scheme
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
@@ -37,9 +38,12 @@ def _show(call: Call, shown: list[str] | None) -> list[Any]:
     may_manage = call.may(Permission.MANAGE)
     parts = [
         render("models.html:jobs", jobs=recent, running=running, may_manage=may_manage),
+        own_scheme.overview(call),
         render("models.html:versions", versions=listed, live=live, previous=previous, may_manage=may_manage),
     ]
-    changes = [part if part != before else gr.skip() for part, before in zip(parts, shown or ["", ""], strict=True)]
+    changes = [
+        part if part != before else gr.skip() for part, before in zip(parts, shown or [""] * len(parts), strict=True)
+    ]
     return [*changes, parts, gr.Timer(_BUSY_SECONDS if running else _IDLE_SECONDS)]
 
 
@@ -48,7 +52,7 @@ def _act(call: Call) -> None:
     models = call.project.models_folder
     if kind := call.data.get("start"):
         if (kind, "running") not in {(job.kind, job.status) for job in runner.recent(call.project, 1)}:
-            runner.start(call.project, kind if kind in {"full", "check"} else "quick")
+            runner.start(call.project, kind if kind in {"full", "check", "suggest"} else "quick")
     elif job_id := call.data.get("cancel"):
         runner.cancel(call.project, int(job_id))
     elif version := call.data.get("use"):
@@ -65,6 +69,8 @@ def build(page: Page) -> None:
         "Retraining starts from the live model and learns from the final labels. The result goes live only if it is better on held-out books.",
     )
     ignore_second_clicks()
-    work, listing, shown, timer = panel(elem_id="jobs"), panel(elem_id="versions"), gr.State(), gr.Timer(_IDLE_SECONDS)
-    acted = page.on([work.click, listing.click], _act, may=Permission.MANAGE)
-    page.on([page.load, timer.tick], _show, [shown], [work, listing, shown, timer], after=[acted])
+    work = panel(elem_id="jobs")
+    scheme, mapped = own_scheme.build(page)
+    listing, shown, timer = panel(elem_id="versions"), gr.State(), gr.Timer(_IDLE_SECONDS)
+    acted = page.on([work.click, scheme.click, listing.click], _act, may=Permission.MANAGE)
+    page.on([page.load, timer.tick], _show, [shown], [work, scheme, listing, shown, timer], after=[acted, mapped])

@@ -130,7 +130,7 @@ class Page:
         name = f"{self.path or 'demo'}_{handler.__name__.strip('_')}"
         listeners = [gr.on(list(triggers), guarded, api_name=name, **settings)] if triggers else []
         for earlier in after:
-            listeners.append(earlier.then(guarded, api_name=f"{name}_again" if listeners else name, **settings))
+            listeners.append(earlier.then(guarded, api_name=name + "_again" * len(listeners), **settings))
         for listener in listeners:
             self.services.handler_queues[listener["id"]] = queue
             if shown_in:
