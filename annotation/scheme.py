@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Table, bindparam, select, union
 
-from annotation.errors import ConflictError
+from annotation.errors import ConflictError, NotFoundError
 from annotation.projects.changes import mark_all_changed
 from annotation.projects.labels import KEY_SEPARATOR, NO_LABELS, StoredLabels, node_keys, rewrite_labels
 from annotation.projects.project import Project
@@ -88,6 +88,15 @@ def history(db: Connection, project: Project, table: Table) -> Sequence[Row[Any,
 
 def text_of(db: Connection, project: Project, table: Table, version: int) -> str:
     return db.scalar(select(table.c.text).filter_by(project_id=project.id, id=version)) or ""
+
+
+def read_version(project: Project, table: Table, version: int | None = None) -> tuple[int, str]:
+    """A version of the taxonomy or the guidelines, by default the latest, with its text."""
+    with project.store.read() as db:
+        latest = _latest(db, project, table)
+        if version and version > latest[0]:
+            raise NotFoundError(f"There is no version {version}; the latest is {latest[0]}.")
+        return (version, text_of(db, project, table, version)) if version else latest
 
 
 def taxonomy_toml(taxonomy: Taxonomy) -> str:

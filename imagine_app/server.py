@@ -19,7 +19,7 @@ from imagine_app.ui.pages import build_site
 from imagine_app.ui.pages.theme import THEME
 from imagine_app.ui.rendering import STATIC
 
-ROUTERS = (predict.router, v1.router, sign_in.router, work.router, downloads.router, uploads.router)
+ROUTERS = (predict.router, *v1.ROUTERS, sign_in.router, work.router, downloads.router, uploads.router)
 
 
 def create_app(services: Services) -> FastAPI:

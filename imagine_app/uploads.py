@@ -7,18 +7,22 @@ import threading
 import time
 from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from tempfile import gettempdir
 
 import anyio
 
 from annotation.errors import NotFoundError
+from imagine.books.limits import UPLOADED
 from imagine.errors import InputError, TooLargeError
 from imagine_app.budgets import Budget, Client
 
 MB = 2**20
 MAX_UPLOAD_BYTES, MAX_ADMIN_UPLOAD_BYTES = 100 * MB, 4096 * MB
+# An import holds only a few books in memory at a time.
+IMPORT_LIMITS = replace(UPLOADED, unpacked_bytes=4 * MAX_ADMIN_UPLOAD_BYTES, lines=inf, zip_entries=10**6)
 KEEP_SECONDS = 300  # after a page last said that it shows the upload
 _SMALLEST_CHARGE = MB  # so that the budget also limits the number of files
 _SPARE_DISK = 256 * MB  # is left for the database

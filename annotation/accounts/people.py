@@ -17,7 +17,7 @@ from annotation.errors import ConflictError, NotFoundError
 from annotation.projects.project import FIRST_PROJECT_ID, Project
 from annotation.store import Store
 from annotation.store.database import upsert
-from annotation.store.schema import assignment, failure, member, person
+from annotation.store.schema import api_token, assignment, failure, member, person
 from imagine.books.book import storable
 from imagine.errors import InputError
 
@@ -52,6 +52,19 @@ def list_people(project: Project) -> Sequence[Any]:
     query = select(person.c.id, person.c.name, member.c.role, person.c.active, joined).join_from(person, member)
     with project.store.read() as db:
         return db.execute(query.where(member.c.project_id == project.id).order_by(person.c.name_key)).all()
+
+
+def find_member(project: Project, name: str) -> Row[Any]:
+    """Their row of `list_people`."""
+    for row in list_people(project):
+        if name_key(row.name) == name_key(name):
+            return row
+    raise NotFoundError(f"{name!r} is not a member of this project.")
+
+
+def person_id(store: Store, name: str) -> int:
+    with store.read() as db:
+        return _by_name(db, name).id
 
 
 def has_admin(store: Store) -> bool:
@@ -109,6 +122,8 @@ def redeem(store: Store, token: str, password: str, name: str = "") -> str:
         if owner is None:
             owner, changes = find_or_add(db, name), changes | {"active": True}
             _set_member(db, FIRST_PROJECT_ID, owner, "admin")
+        if _by_id(db, owner).password_hash:  # whoever knew the old password could have made a token
+            db.execute(api_token.delete().filter_by(person_id=owner))
         db.execute(person.update().where(person.c.id == owner).values(changes))
         tokens.revoke(db, owner)
         db.execute(failure.delete().where(failure.c.name_key == _by_id(db, owner).name_key))
@@ -139,11 +154,22 @@ def set_active(store: Store, name: str, active: bool) -> None:
             raise _only_admin(found.name)
         if not active:
             tokens.revoke(db, found.id)
-            db.execute(
-                assignment.update()
-                .where(assignment.c.person_id == found.id, assignment.c.state == "leased")
-                .values(expires=0)
-            )
+            db.execute(api_token.delete().filter_by(person_id=found.id))
+            _end_leases(db, person_id=found.id)
+
+
+def remove_member(project: Project, name: str) -> None:
+    """Their account and their answers stay."""
+    found = find_member(project, name)
+    with project.store.write() as db:
+        db.execute(member.delete().filter_by(project_id=project.id, person_id=found.id))
+        if found.role == "admin" and found.joined and found.active and not _count_admins(db, project.id):
+            raise _only_admin(found.name)
+        _end_leases(db, person_id=found.id, project_id=project.id)
+
+
+def _end_leases(db: Connection, **whose: int) -> None:
+    db.execute(assignment.update().filter_by(state="leased", **whose).values(expires=0))
 
 
 def _only_admin(name: str) -> InputError:

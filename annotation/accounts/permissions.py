@@ -17,6 +17,7 @@ class Person:
 
 class Permission(Enum):
     VISIT = None  # everyone, signed in or not
+    SIGN_IN = ("", *ROLES)  # everyone who is signed in, a member or not
     ENTER = ROLES  # every member of the project
     LABEL = ("annotator", "reviewer", "admin")
     READ = ("reviewer", "researcher", "admin")

@@ -86,16 +86,21 @@ class Listing(NamedTuple):
     total: int | None  # of all pages; None where a search or a filter leaves more than `MOST_COUNTED`
 
 
+def rows_of(db: Connection, book_ids: Sequence[int]) -> list[Row[Any]]:
+    """The rows of `BOOKS_WITH_FINAL_LABELS`, in this order."""
+    rows = {row.id: row for row in db.execute(BOOKS_WITH_FINAL_LABELS.where(book.c.id.in_(book_ids)))}
+    return [rows[book_id] for book_id in book_ids]
+
+
 def list_books(db: Connection, project: Project, wanted: Filter, page: int = 0, size: int = PAGE) -> Listing:
     """Up to `MOST_COUNTED` books are in the order of adding. More are in the order of the index that finds them."""
     start = max(page, 0) * size
     ids = find_ids(db, project, wanted, max(MOST_COUNTED, start + size) + 1)
     count = len(ids) if len(ids) <= MOST_COUNTED else None
     shown = (ids if count is None else sorted(ids))[start : start + size]
-    rows = {row.id: row for row in db.execute(BOOKS_WITH_FINAL_LABELS.where(book.c.id.in_(shown)))}
     if count is None and wanted == Filter():
         count = progress(db, project)["books"]
-    return Listing([rows[book_id] for book_id in shown], len(ids) > start + size, count)
+    return Listing(rows_of(db, shown), len(ids) > start + size, count)
 
 
 def browse(db: Connection, project: Project, wanted: Filter, page: int = 0) -> tuple[Sequence[Row[Any]], bool]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
-from annotation.books.search import postings, search_words
+from annotation.books.search import postings, search_conditions, search_words
 from annotation.projects.project import Project
 from annotation.projects.settings import read_settings
 from annotation.store.schema import NO_COVER, assignment, book, book_import, final, label_set, source_record
@@ -70,6 +70,16 @@ def find_ids(db: Connection, project: Project, wanted: Filter, most: int) -> lis
         if len(ids) < most:
             ids |= dict.fromkeys(matching(candidates))
     return list(ids)[:most]
+
+
+def ids_after(db: Connection, project: Project, wanted: Filter, after: int, most: int) -> list[int]:
+    """The first `most` above `after`, in ascending order, for reading all of them page by page while they change."""
+    conditions = [*_conditions(db, project, wanted), *search_conditions(db, project, wanted.search)]
+    if wanted.import_id:
+        conditions.append(book.c.id.in_(_in_import(project, wanted.import_id).correlate(None)))
+    if wanted.ids is not None:
+        conditions.append(book.c.id.in_(wanted.ids))
+    return list(db.scalars(select(book.c.id).where(*conditions, book.c.id > after).order_by(book.c.id).limit(most)))
 
 
 def _word_to_walk(

@@ -62,6 +62,11 @@ def list_projects(store: Store, person_id: int | None = None) -> list[Project]:
         return [Project(store, *row) for row in db.execute(query)]
 
 
+def project_name_of_book(store: Store, book_id: int) -> str | None:
+    with store.read() as db:
+        return db.scalar(select(schema.project.c.name).join(schema.book).where(schema.book.c.id == book_id))
+
+
 def enter(store: Store, person: Person | None, name: str | None = None) -> tuple[Project, Person | None]:
     """The project that a person asks for, by default their oldest, and the person with their role in it.
 

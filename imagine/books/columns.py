@@ -85,6 +85,17 @@ BOOK_COLUMNS: Names = {
 CONTENT = frozenset({"title", "authors", "last_name", "publisher", "blurb", "short_blurb", "cover"})
 
 
+def parse_chosen_columns(pairs: Sequence[str]) -> dict[str, str]:
+    """From texts such as "blurb=Notes"."""
+    chosen: dict[str, str] = {}
+    for pair in pairs:
+        field, equals, header = map(str.strip, pair.partition("="))
+        if not equals or field in chosen:
+            raise InputError(f"“{pair}”: give each field once, as FIELD=HEADER, such as blurb=Notes.")
+        chosen[field] = header
+    return chosen
+
+
 class ColumnMatcher:
     """`chosen` is the user's own mapping, from a field to a header, to a column's number or letter, or to "" for none."""
 

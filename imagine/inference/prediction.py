@@ -1,8 +1,9 @@
 """A prediction as users get it: docs/cli-and-api.md describes its keys."""
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic describes only this one before Python 3.12
 
 from imagine.errors import InputError
 from imagine.model.branches import BRANCHES

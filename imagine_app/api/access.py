@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
+from annotation.accounts.api_tokens import token_owner
 from annotation.accounts.permissions import Permission, Person
 from annotation.accounts.sessions import signed_in
-from annotation.projects.directory import enter
+from annotation.projects.directory import FIRST_PROJECT_NAME, enter
 from annotation.projects.project import Project
 from imagine_app.budgets import Client
 from imagine_app.services import Services
 
 COOKIE = "imagine_session"
+API_V1 = "/api/v1"  # takes tokens, and no cookie
 
 # Each page's address, its name in the menu, and who may open it.
 PAGES = {
@@ -25,13 +28,30 @@ PAGES = {
     "models": ("Models", Permission.READ),
     "inspector": ("Inspector", Permission.VISIT),
     "team": ("Team", Permission.READ),
+    "projects": ("Projects", Permission.SIGN_IN),
 }
+_HOME_PAGES = {"annotator": "label", "reviewer": "review", "researcher": "inspector", "admin": "books"}
+
+
+def home_page(role: str, wanted: str | None = None) -> str:
+    """The `wanted` page if the role may open it, or else the role's usual one."""
+    if wanted in PAGES and PAGES[wanted][1].allows(Person(0, "", role)):
+        return wanted
+    return _HOME_PAGES.get(role, "projects")
+
+
+def page_address(page: str, project: Project) -> str:
+    """Relative. An address without a project means the first one."""
+    return (page or "./") + ("" if project.is_first else f"?{urlencode({'project': project.name})}")
 
 
 def identify(services: Services, request: Any) -> tuple[Project, Person | None]:
-    """The project that `?project=NAME` asks for, and the person with their role in it. `request` may be Gradio's."""
+    """The project that `?project=NAME` asks for, and the person with their role in it. `request` may be Gradio's.
+
+    Without a name it is always the first project, so that an open tab never moves to another.
+    """
     person = signed_in(services.store, dict(request.cookies).get(COOKIE))
-    return enter(services.store, person, dict(request.query_params).get("project"))
+    return enter(services.store, person, dict(request.query_params).get("project") or FIRST_PROJECT_NAME)
 
 
 async def services_of(request: Request) -> Services:
@@ -42,7 +62,11 @@ Shared = Annotated[Services, Depends(services_of)]
 
 
 async def client_of(request: Request, services: Shared) -> Client:
-    person = (await run_in_threadpool(identify, services, request))[1] if COOKIE in request.cookies else None
+    person, secret = None, request.headers.get("authorization", "").partition(" ")[2].strip()
+    if secret and request.scope["path"].startswith(API_V1):
+        person = await run_in_threadpool(token_owner, services.store, secret)
+    elif COOKIE in request.cookies:
+        _, person = await run_in_threadpool(identify, services, request)
     return Client.of(person, request.client.host if request.client else "")
 
 
@@ -65,6 +89,7 @@ class Needs:
 
 
 PUBLIC = [Depends(Needs(Permission.VISIT))]
+SignedIn = Annotated[Person, Depends(Needs(Permission.SIGN_IN))]
 Member = Annotated[Person, Depends(Needs(Permission.ENTER))]
 Labeller = Annotated[Person, Depends(Needs(Permission.LABEL))]
 Reader = Annotated[Person, Depends(Needs(Permission.READ))]

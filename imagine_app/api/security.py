@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import re
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -14,11 +15,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from annotation.accounts.permissions import Permission
 from annotation.errors import ForbiddenError, NotSignedInError
+from annotation.projects.directory import enter
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.errors import ImagineError, InputError
-from imagine_app.api.access import PAGES, client_of, identify
+from imagine_app.api.access import API_V1, PAGES, client_of, identify, page_address
 from imagine_app.api.errors import error_response, status_of
 from imagine_app.budgets import Budget
 from imagine_app.services import Services
@@ -26,12 +27,12 @@ from imagine_app.ui.rendering import render
 from imagine_app.uploads import MB, upload_folder
 
 MAX_BODY_BYTES = 4 * MB
-_BODY_LIMITS = dict.fromkeys(("/api/predict", "/gradio_api/upload"), MAX_COVER_BYTES + MB // 2) | {
-    "/api/v1/predictions": 8 * MB
-}
+_COVER_UPLOADS = ("/api/predict", "/gradio_api/upload")
+_LARGE_JSON = re.compile(f"{API_V1}(/projects/[^/]+)?/(predictions|books.*|taxonomy|projects)")
+_FILE_UPLOADS = re.compile(f"/api/uploads|{API_V1}/projects/[^/]+/imports")
 _UNCHARGED_BYTES = 2**16  # a smaller body counts against no budget
 _STALLED_SECONDS = 60
-_UPLOADS, _HANDLERS = "/api/uploads", "/gradio_api/queue/join"
+_HANDLERS = "/gradio_api/queue/join"
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'self'; form-action 'self'",
@@ -111,7 +112,7 @@ class SecurityMiddleware:
                     await self._limit_body(request, body, held)
                     if path == _HANDLERS:
                         await self._check_handler_call(request, body)
-                answer = await self._refusal_page(request) or self.app
+                answer = await self._in_place_of_page(request) or self.app
             except (ImagineError, HTTPException) as error:
                 answer = error_response(error)
             await answer(scope, body, with_headers)
@@ -127,11 +128,14 @@ class SecurityMiddleware:
 
     async def _limit_body(self, request: Request, body: _Body, held: ExitStack) -> None:
         """A large body is charged to its client until it has been answered."""
-        stated = int(request.headers.get("content-length", 0))
-        if request.scope["path"] == _UPLOADS:  # the route checks the stated size against the client's quota
+        stated, path = int(request.headers.get("content-length", 0)), request.scope["path"]
+        if _FILE_UPLOADS.fullmatch(path):  # the route checks the stated size against the client's quota
             body.limit = stated
             return
-        body.limit = _BODY_LIMITS.get(request.scope["path"], MAX_BODY_BYTES)
+        if path in _COVER_UPLOADS:
+            body.limit = MAX_COVER_BYTES + MB // 2
+        elif _LARGE_JSON.fullmatch(path):
+            body.limit = 2 * MAX_BODY_BYTES
         body.check_size(stated)
         if (size := body.limit if "transfer-encoding" in request.headers else stated) > _UNCHARGED_BYTES:
             held.enter_context(self._bodies.holding(await client_of(request, self.services), size))
@@ -145,15 +149,23 @@ class SecurityMiddleware:
             raise InputError("The server does not know this request. Reload the page.") from error
         queue.budget.check(await client_of(request, self.services))
 
-    async def _refusal_page(self, request: Request) -> Response | None:
-        """For a page that the person may not open: the sign-in form, or the reason."""
-        page = request.scope["path"].strip("/")
-        if page not in PAGES or PAGES[page][1] is Permission.VISIT:
+    async def _in_place_of_page(self, request: Request) -> Response | None:
+        """For a page that the person may not open: the sign-in form, or the reason.
+
+        Someone who names no project, and is not in the first, is sent to their own.
+        """
+        page, named = request.scope["path"].strip("/"), request.query_params.get("project")
+        if page not in PAGES:
             return None
         try:
-            PAGES[page][1].check((await run_in_threadpool(identify, self.services, request))[1])
+            _, person = await run_in_threadpool(identify, self.services, request)
+            if person and not (person.role or named):
+                own, _ = await run_in_threadpool(enter, self.services.store, person)
+                if not own.is_first:
+                    return RedirectResponse(page_address(page, own), 303)
+            PAGES[page][1].check(person)
         except NotSignedInError:
-            return RedirectResponse(f"sign-in?next={page}", 303)
+            return RedirectResponse(f"sign-in?{urlencode({'next': page} | ({'project': named} if named else {}))}", 303)
         except ImagineError as error:
             return HTMLResponse(
                 render("sign_in.html", heading="This page is closed", problem=str(error)), status_of(error)

@@ -10,15 +10,13 @@ from annotation.accounts.tokens import SESSION_DAYS
 from annotation.errors import NotFoundError
 from annotation.projects.directory import enter
 from imagine.errors import ImagineError, InputError
-from imagine_app.api.access import COOKIE, PAGES, PUBLIC, Shared
+from imagine_app.api.access import COOKIE, PUBLIC, Shared, home_page, page_address
 from imagine_app.api.errors import status_of
 from imagine_app.services import Services
 from imagine_app.ui.rendering import render
 
 router = APIRouter(dependencies=PUBLIC, include_in_schema=False)
 Text = Annotated[str, Form()]
-
-_HOME_PAGE = {"annotator": "label", "reviewer": "review", "researcher": "inspector", "admin": "books"}
 
 
 def _page(error: Exception | None = None, **values: Any) -> HTMLResponse:
@@ -29,9 +27,10 @@ def _page(error: Exception | None = None, **values: Any) -> HTMLResponse:
 
 
 def _start_session(services: Services, request: Request, secret: str, page: str = "") -> Response:
-    _, person = enter(services.store, sessions.signed_in(services.store, secret))
-    wanted = page and page in PAGES and PAGES[page][1].allows(person)
-    response = RedirectResponse(page if wanted else _HOME_PAGE[person.role] if person and person.role else "./", 303)
+    project, person = enter(
+        services.store, sessions.signed_in(services.store, secret), request.query_params.get("project")
+    )
+    response = RedirectResponse(page_address(home_page(person.role if person else "", page or None), project), 303)
     secure = request.url.scheme == "https" or services.public_url.startswith("https:")
     response.set_cookie(COOKIE, secret, max_age=SESSION_DAYS * 86400, httponly=True, samesite="lax", secure=secure)
     return response

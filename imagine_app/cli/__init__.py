@@ -13,7 +13,9 @@ from imagine_app.cli import (
     predict,
     projects,
     recipes,
+    scheme,
     serve,
+    tokens,
     train,
 )
 
@@ -28,6 +30,9 @@ from imagine_app.cli import (
         recipes.recipes,
         recipes.compare,
         projects.projects,
+        scheme.taxonomy,
+        scheme.guidelines,
+        scheme.settings,
         books.books,
         imports.imports,
         labels.agreement,
@@ -35,6 +40,7 @@ from imagine_app.cli import (
         models.retrain,
         models.models,
         admin.users,
+        tokens.tokens,
         admin.backup,
         admin.restore,
         doctor.doctor,

@@ -78,6 +78,16 @@ def role(name: str, role: str) -> None:
 
 @users.command()
 @click.argument("name")
+@project_option
+def remove(name: str) -> None:
+    """Take NAME out of the project. Their account and their answers stay."""
+    from annotation.accounts import people
+
+    people.remove_member(project(), name)
+
+
+@users.command()
+@click.argument("name")
 @click.option("--undo", is_flag=True, help="Reactivate.")
 def deactivate(name: str, undo: bool) -> None:
     """Sign NAME out and keep them out. Their answers stay."""

@@ -30,13 +30,12 @@ covers_option = click.option(
 
 
 def _chosen_columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    chosen: dict[str, str] = {}
-    for pair in pairs:
-        field, equals, header = map(str.strip, pair.partition("="))
-        if not equals or field in chosen:
-            raise click.BadParameter(f"“{pair}”: give each field once, as FIELD=HEADER, such as blurb=Notes.")
-        chosen[field] = header
-    return chosen
+    from imagine.books.columns import parse_chosen_columns
+
+    try:
+        return parse_chosen_columns(pairs)
+    except ImagineError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 # Gives the command `columns`, for `BookFile`. After reading, `note(*source.notes())` says what was used and what not.

@@ -35,6 +35,7 @@ class Opened:
     title: str
     inspection: Inspection
     may: Permission
+    project: Project  # whose model, and perhaps whose books, it shows
     book_ids: Sequence[int] = ()  # in the store
     problems: Sequence[str] = ()
     uploads: Sequence[Upload] = ()  # that the books came from; it is closed when one of them is removed
@@ -57,9 +58,11 @@ class Inspections:
         """Once the team labels the sample books, their labels and predictions are not for annotators."""
         return Permission.READ if any(map(has_samples, list_projects(self.services.store))) else Permission.VISIT
 
-    def of_samples(self, person: Person | None, version: str | None) -> Opened:
+    def of_samples(self, project: Project, person: Person | None, version: str | None) -> Opened:
         (may := self.samples_need()).check(person)
-        return Opened("the sample books (model-labelled)", self._inspect(sample_books(), version), may)
+        return Opened(
+            "the sample books (model-labelled)", self._inspect(project, sample_books(), version), may, project
+        )
 
     def of_store(self, project: Project, person: Person | None, version: str | None, held_out_only: bool) -> Opened:
         Permission.READ.check(person)
@@ -72,18 +75,20 @@ class Inspections:
             if held_out_only
             else "the store's labelled books, which a retrained model has mostly seen"
         )
-        inspection = self._inspect([entry.book for entry in entries], version, taxonomy=snapshot.taxonomy)
-        return Opened(title, inspection, Permission.READ, [entry.book_id for entry in entries])
+        inspection = self._inspect(project, [entry.book for entry in entries], version, taxonomy=snapshot.taxonomy)
+        return Opened(title, inspection, Permission.READ, project, [entry.book_id for entry in entries])
 
-    def of_upload(self, source: BookFile, uploads: Sequence[Upload], version: str | None) -> Opened:
+    def of_upload(self, project: Project, source: BookFile, uploads: Sequence[Upload], version: str | None) -> Opened:
         source.at_most(MAX_UPLOADED_BOOKS)
-        books, problems = labelled_books(source, self.services.model(version).taxonomy)
-        inspection = self._inspect(books, version, uploads)
-        return Opened(source.path.name, inspection, Permission.VISIT, problems=problems, uploads=uploads)
+        books, problems = labelled_books(source, self.services.model(version, project).taxonomy)
+        inspection = self._inspect(project, books, version, uploads)
+        return Opened(source.path.name, inspection, Permission.VISIT, project, problems=problems, uploads=uploads)
 
-    def score(self, books: Sequence[Book], version: str | None, uploads: Sequence[Upload]) -> BatchOutput:
+    def score(
+        self, project: Project, books: Sequence[Book], version: str | None, uploads: Sequence[Upload]
+    ) -> BatchOutput:
         """Books from `uploads` leave nothing in the feature cache."""
-        model, cache, parts = self.services.model(version), None if uploads else FeatureCache(), []
+        model, cache, parts = self.services.model(version, project), None if uploads else FeatureCache(), []
         for batch in growing_batches(track(books, "Classifying", len(books)), 128 if cache else 8):
             stop_if_removed(uploads)
             with listening(lambda *_: None):
@@ -101,9 +106,9 @@ class Inspections:
                 del self._open[group.pop(0)]
         return key
 
-    def get(self, key: str | None, person: Person | None) -> Opened:
+    def get(self, key: str | None, project: Project, person: Person | None) -> Opened:
         with self._lock:
-            if key is None or key not in self._open:
+            if key is None or key not in self._open or self._open[key][1].project != project:
                 raise NotFoundError("This evaluation has been closed. Press Inspect again.")
             _, opened = self._open[key] = self._open.pop(key)
         opened.may.check(person)
@@ -117,11 +122,12 @@ class Inspections:
 
     def _inspect(
         self,
+        project: Project,
         books: Sequence[Book],
         version: str | None,
         uploads: Sequence[Upload] = (),
         taxonomy: Taxonomy | None = None,
     ) -> Inspection:
-        output = self.score(books, version, uploads)
+        output = self.score(project, books, version, uploads)
         output = output.in_taxonomy(taxonomy) if taxonomy else output
         return Inspection([output.taxonomy.labelled(book) for book in books], output)

@@ -1,16 +1,24 @@
-"""Every route, page and Gradio handler, as each role and as nobody. The expected table is written out here on purpose."""
+"""Every route, page and Gradio handler, as each role, as nobody, and as an outsider, who is the admin of another project.
+
+The expected table is written out here on purpose.
+"""
+
+import html
 
 import pytest
 from sqlalchemy import select
 
+from annotation.accounts.api_tokens import create_token
+from annotation.accounts.people import person_id
 from annotation.store import schema
 from imagine_app.server import ROUTERS
 from tests.support.handlers import call_handler, handlers_of, start_call
 from tests.support.team import PASSWORD, add_person, rows
 
-ANYONE = {"nobody", "annotator", "reviewer", "researcher", "admin"}
+ANYONE = {"nobody", "annotator", "reviewer", "researcher", "admin", "outsider"}
+SIGNED_IN, ADMINS = ANYONE - {"nobody"}, {"admin"}
 MEMBERS, LABELLERS, READERS = (
-    ANYONE - {"nobody"},
+    SIGNED_IN - {"outsider"},
     {"annotator", "reviewer", "admin"},
     {"reviewer", "researcher", "admin"},
 )
@@ -28,7 +36,7 @@ ROUTES = {
     **dict.fromkeys(["PUT /api/uploads/{key}", "GET /api/uploads/{key}/result"], (ANYONE, 404)),
     "DELETE /api/uploads/{key}": (ANYONE, 200),
     "GET /api/scheme": (MEMBERS, 200),
-    "GET /api/covers/{book}": (MEMBERS, 404),
+    "GET /api/covers/{book}": (SIGNED_IN, 404),
     "POST /api/work": (LABELLERS, 422),
     "GET /api/my-labels": (LABELLERS, 200),
     "POST /api/review/next": (READERS, 422),
@@ -36,14 +44,51 @@ ROUTES = {
     "GET /api/models/{version}": (READERS, 404),
     "POST /api/review/ruling": ({"reviewer", "admin"}, 422),
 }
+# The same for the routes that take a token, and for those under a project's name.
+TOKEN_ROUTES = {"GET /api/v1/projects": (SIGNED_IN, 200), "POST /api/v1/projects": (SIGNED_IN, 422)} | {
+    route.replace(" ", " /api/v1/projects/{project}", 1): expected
+    for routes, expected in [
+        (["GET ", "GET /taxonomy", "GET /guidelines"], (MEMBERS, 200)),
+        (["POST /predictions"], (MEMBERS, 422)),
+        (["GET /books/{number}/cover"], (MEMBERS, 404)),
+        (["POST /leases"], (LABELLERS, 422)),
+        (["POST /answers"], (LABELLERS, 422)),
+        (
+            [
+                f"GET /{name}"
+                for name in "settings people books duplicates imports answers agreement jobs models".split()
+            ],
+            (READERS, 200),
+        ),
+        (["GET /exports/{what}.{ending}"], (READERS, 200)),
+        (
+            ["GET /books/{number}", "GET /imports/{import_id}/enriched", "GET /jobs/{job}", "GET /models/{version}"],
+            (READERS, 404),
+        ),
+        (["POST /rulings"], ({"reviewer", "admin"}, 422)),
+        (["PUT /taxonomy", "PUT /guidelines", "PATCH /settings", "PUT /live-model"], (ADMINS, 422)),
+        (["POST /people", "PUT /people/{name}", "POST /books", "POST /imports", "POST /jobs"], (ADMINS, 422)),
+        (["DELETE /people/{name}", "POST /jobs/{job}/cancel", "DELETE /imports/{import_id}"], (ADMINS, 404)),
+        (["DELETE /books/{number}", "POST /books/{number}/restore"], (ADMINS, 404)),
+        (["PATCH /books/{number}", "POST /books/{number}/merge"], (ADMINS, 422)),
+    ]
+    for route in routes
+}
+VALUES = dict.fromkeys(["book", "number", "job", "import_id"], 99) | dict.fromkeys(["version", "key", "name"], "none")
+VALUES |= {"what": "labels", "ending": "csv", "project": "main"}
 PAGES = {
+    "projects": SIGNED_IN,
     "": ANYONE,
     "inspector": ANYONE,
     "label": LABELLERS,
     **dict.fromkeys(["review", "books", "agreement", "models", "team"], READERS),
 }
 ADMINS_HANDLERS = "books_import books_add_samples books_preview models_act team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
-HANDLERS = {"demo_send": LABELLERS, **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"})}
+HANDLERS = {
+    "demo_send": LABELLERS,
+    **dict.fromkeys(["projects_create", "projects_show_taxonomy"], {"admin", "outsider"}),
+    **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"}),
+}
 
 
 def outcome(output):
@@ -52,7 +97,8 @@ def outcome(output):
         return "ran"
     if output.get("title") != "That did not work":
         return f"crashed: {output}"
-    return "refused" if output["error"].startswith(("Sign in to do this", "This needs the role")) else "ran"
+    refusals = ("Sign in to do this", "This needs the role", "You are not a member")
+    return "refused" if output["error"].startswith(refusals) else "ran"
 
 
 @pytest.fixture(scope="module")
@@ -62,19 +108,73 @@ def handlers(app):
 
 @pytest.mark.parametrize("role", sorted(ANYONE))
 def test_every_route_and_page(app, role):
-    routes = {f"{method} {route.path}" for router in ROUTERS for route in router.routes for method in route.methods}
-    assert routes == set(ROUTES)
-    assert set(app.client().get("/api/openapi.json").json()["paths"]) <= {route.split()[1] for route in ROUTES}
+    routes = {
+        f"{method} {route.path_format}" for router in ROUTERS for route in router.routes for method in route.methods
+    }
+    assert routes == set(ROUTES | TOKEN_ROUTES)
+    assert set(app.client().get("/api/openapi.json").json()["paths"]) <= {route.split()[1] for route in routes}
     for route, (allowed, status) in ROUTES.items():
-        method, path = route.format(book=99, version="none", key="none").split()
+        method, path = route.format(**VALUES).split()
         client = app.client(None if path in {"/sign-in", "/sign-out"} else app.secrets[role])
         expected = status if role in allowed else 401 if role == "nobody" else 403
-        assert client.request(method, path).status_code == expected, route
+        form = {"name": f"not {role}"} if route == "POST /sign-in" else None  # one name would be locked out
+        assert client.request(method, path, data=form).status_code == expected, route
     assert set(app.client().get("/config").json()["page"]) == set(PAGES)
     for page, allowed in PAGES.items():
-        assert app.client(app.secrets[role]).get(f"/{page}").status_code == (
+        assert app.client(app.secrets[role]).get(f"/{page}?project=main").status_code == (
             200 if role in allowed else 303 if role == "nobody" else 403
         )
+
+
+@pytest.mark.parametrize("role", sorted(ANYONE))
+def test_every_route_that_takes_a_token(app, role):
+    client, store = app.client(app.secrets["admin"]), app.project.store  # a cookie must not count
+    if role != "nobody":
+        client.headers["Authorization"] = f"Bearer {create_token(store, person_id(store, role), 'test')}"
+    for route, (allowed, status) in TOKEN_ROUTES.items():
+        reply = client.request(*route.format(**VALUES).split(), params={"count": 0})  # so that no book is leased
+        expected = status if role in allowed else {"nobody": 401, "outsider": 404}.get(role, 403)
+        assert reply.status_code == expected, route
+        assert ("You have no project" in reply.text) == (role == "outsider" and role not in allowed), route
+    if role != "nobody":
+        names = [project["name"] for project in client.get("/api/v1/projects").json()["projects"]]
+        assert names == ["other" if role == "outsider" else "main"]
+        assert client.post("/api/v1/projects", json={"name": "/"}).status_code == (
+            400 if role in {"admin", "outsider"} else 403
+        )
+        assert app.client().get("/api/scheme", headers=client.headers).status_code == 401
+
+
+def test_the_description_has_every_route_and_a_type_for_each_reply(app):
+    paths = app.client().get("/api/v1/openapi.json").json()["paths"]
+    operations = {f"{method.upper()} {path}": one for path, methods in paths.items() for method, one in methods.items()}
+    assert set(operations) == {*TOKEN_ROUTES, "POST /api/v1/predictions"}
+    for route, operation in operations.items():
+        assert ("security" in operation) == (route in TOKEN_ROUTES)
+        for reply in operation["responses"].values():
+            assert all("$ref" in content["schema"] for content in reply.get("content", {}).values()), route
+
+
+def test_an_outsider_reaches_nothing_of_the_first_project_through_their_own(app, handlers):
+    client = app.client(app.secrets["outsider"])
+    assert client.get("/books").headers["location"] == "books?project=other"
+    client.params = {"project": "other"}
+    assert client.get("/api/export", params={"suffix": ".csv"}).text.count("\n") == 1
+    ruling = {"book": 1, "category": "fiction", "genres": ["teen"]}
+    for reply in (
+        client.get("/api/covers/1"),
+        client.post("/api/review/next", json={"book": 1}),
+        client.post("/api/review/ruling", json=ruling),
+    ):
+        assert reply.status_code == 404
+    assert "no book 1" in call_handler(client, handlers["books_browse"], event={"book": 1})["error"]
+    for event in ({"name": "admin"}, {"name": "admin", "active": False}):
+        assert "only the first project" in html.unescape(
+            call_handler(client, handlers["team_manage"], event=event)["error"]
+        )
+    for name in ("demo_menu", "projects_projects", "team_people", "books_browse"):
+        shown = str(call_handler(client, handlers[name])["data"])
+        assert not any(word in shown for word in ("=main", "Prejudice", "<b>reviewer"))
 
 
 @pytest.mark.parametrize("role", sorted(ANYONE))
@@ -94,7 +194,7 @@ def test_a_handler_cannot_be_called_past_the_queue(app):
         assert app.client().post(f"/gradio_api/{path}/demo_menu", json={"data": []}).status_code == 404
 
 
-@pytest.mark.parametrize("role", ["nobody", "annotator"])
+@pytest.mark.parametrize("role", ["nobody", "annotator", "outsider"])
 def test_the_stores_books_stay_closed(app, handlers, role):
     client = app.client(app.secrets[role])
     inspect = handlers["inspector_inspect"]

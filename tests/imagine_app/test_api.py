@@ -5,7 +5,7 @@ import pytest
 
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.books.samples import example_books
-from imagine_app.api.v1 import MAX_BOOKS
+from imagine_app.api.v1.predictions import MAX_BOOKS
 
 BOOK = example_books()[2]
 
@@ -67,7 +67,6 @@ def test_several_books_get_the_python_apis_predictions_or_their_own_errors(app, 
         ("address", True),
         ("5", False),
     ]
-    assert list(app.client().get("/api/v1/openapi.json").json()["paths"]) == ["/api/v1/predictions"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import gradio as gr
 
 from imagine_app.api.access import PAGES
 from imagine_app.services import Services
-from imagine_app.ui.pages import agreement, books, demo, inspector, models, screens, team
+from imagine_app.ui.pages import agreement, books, demo, inspector, models, projects, screens, team
 from imagine_app.ui.pages.page import Page
 
 _BUILDERS = {
@@ -16,6 +16,7 @@ _BUILDERS = {
     "models": models.build,
     "inspector": inspector.build,
     "team": team.build,
+    "projects": projects.build,
 }
 
 

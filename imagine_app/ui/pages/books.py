@@ -1,7 +1,5 @@
 """The store's books: progress, the browser, import and export."""
 
-from dataclasses import replace
-from math import inf
 from typing import Any
 
 import gradio as gr
@@ -13,16 +11,12 @@ from annotation.consensus import final
 from annotation.exchange.exporting import SUFFIXES
 from annotation.exchange.importing import import_books, import_samples
 from annotation.scheme import current_taxonomy
-from imagine.books.limits import UPLOADED
 from imagine.progress import track
 from imagine_app.ui.pages.book_lists import book_details, book_list
 from imagine_app.ui.pages.page import Call, Page, panel
 from imagine_app.ui.pages.table_upload import TableUpload, uploaded_books
 from imagine_app.ui.rendering import render
-from imagine_app.uploads import MAX_ADMIN_UPLOAD_BYTES
-
-# An import holds only a few books in memory at a time.
-_IMPORT_LIMITS = replace(UPLOADED, unpacked_bytes=4 * MAX_ADMIN_UPLOAD_BYTES, lines=inf, zip_entries=10**6)
+from imagine_app.uploads import IMPORT_LIMITS
 
 
 def _overview(call: Call) -> list[Any]:
@@ -48,7 +42,7 @@ def _import(call: Call, table: str | None, covers: str | None, choices: str | No
     """A finished import empties the fields, so a second press finds nothing to do and leaves the report."""
     if not (table or covers):
         return gr.skip()
-    with uploaded_books(call, table, covers, choices, _IMPORT_LIMITS) as books:
+    with uploaded_books(call, table, covers, choices, IMPORT_LIMITS) as books:
         source = books.source
         rows = track(source, "Importing", sum(1 for _ in source))
         report = import_books(call.project, rows, source.path.name)
@@ -78,7 +72,7 @@ def build(page: Page) -> None:
                 for label in ("Category", "Genre")
             )
         details, listing = panel(elem_id="details"), panel(elem_id="listing")
-    upload = TableUpload(page, labelled=True, may=Permission.MANAGE, limits=_IMPORT_LIMITS)
+    upload = TableUpload(page, labelled=True, may=Permission.MANAGE, limits=IMPORT_LIMITS)
     with gr.Tab("Import", visible=False) as importing, gr.Row(elem_classes="columns"):
         with gr.Column(scale=1, min_width=300):
             upload.add_fields()

@@ -68,11 +68,15 @@ def _book(cover: bytes | None, *fields: str | None) -> Book:
     return typed_book(cover, title, blurb, [authors], publisher, **known)
 
 
-def _category_choices(_: Call | None = None) -> dict[str, Any]:
+def _category_choices(call: Call | None = None) -> dict[str, Any]:
     """The live model's categories. They are read from its manifest, so the page need not wait for the model."""
     names: list[str] = []
     with suppress(ModelError):
-        names = [name for name in read_manifest(live_folder()).taxonomy.category_ids if name]
+        names = [
+            name
+            for name in read_manifest(live_folder(call.project.models_folder if call else None)).taxonomy.category_ids
+            if name
+        ]
     return gr.update(choices=[_UNKNOWN, *((name.capitalize(), name) for name in names)], visible=bool(names))
 
 

@@ -34,7 +34,7 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
     def open_book(call: Call, opened_key: str | None) -> Any:
         if "book" not in call.data:
             return gr.skip()
-        opened, index = inspections.get(opened_key, call.person), int(call.data["book"])
+        opened, index = inspections.get(opened_key, call.project, call.person), int(call.data["book"])
         inspection, similar = opened.inspection, opened.inspection.similar(index)
         exposure.record(
             call.project, call.person, [opened.book_ids[other] for other in (index, *similar) if opened.book_ids]
@@ -54,8 +54,8 @@ def build(page: Page, inspections: Inspections, key: gr.State, clicks: Sequence[
         return [None, "", gr.Row(visible=False)]
 
     def chosen(call: Call, place: tuple[str, int]) -> Any:
-        inspection = inspections.get(place[0], call.person).inspection
-        return call.services.model(inspection.output.version), inspection.books[place[1]]
+        inspection = inspections.get(place[0], call.project, call.person).inspection
+        return call.model(inspection.output.version), inspection.books[place[1]]
 
     def explain(call: Call, place: tuple[str, int] | None) -> str:
         from imagine.evaluation.what_if import COVER_GRID, influences

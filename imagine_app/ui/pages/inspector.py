@@ -75,7 +75,7 @@ def book_listing(call: Call, opened: Opened, wanted: dict[str, Any], page: int =
 
 def _comparison(inspections: Inspections, opened: Opened, other: str) -> Chart:
     own = opened.inspection
-    theirs = inspections.score(own.books, other, opened.uploads).in_taxonomy(own.taxonomy)
+    theirs = inspections.score(opened.project, own.books, other, opened.uploads).in_taxonomy(own.taxonomy)
     found = compare(own.labels, theirs, own.output)
     low, high = found["interval"]
     caption = (
@@ -98,7 +98,9 @@ def _overview(inspections: Inspections, opened: Opened, other: str) -> str:
 
 
 def _recipes(call: Call) -> str:
-    known = results.known_results(own=call.may(Permission.READ) or not has_admin(call.services.store))
+    known = results.known_results(
+        own=(call.may(Permission.READ) and call.project.is_first) or not has_admin(call.services.store)
+    )
     shown = {
         title: found
         | {"shown": list(map(results.cells, found["rows"])), "rows": list(map(results.numbers, found["rows"]))}
@@ -138,7 +140,7 @@ def _gate(page: Page) -> None:
 
     def show(call: Call) -> list[Any]:
         needs = {"samples": inspections.samples_need(), "held-out": Permission.READ, "store": Permission.READ}
-        known = [(name, name) for name in versions()]
+        known = [(name, name) for name in versions(call.project.models_folder)]
         return [
             gr.Dropdown(
                 choices=[(name, key) for key, name in _SOURCES.items() if call.may(needs.get(key, Permission.VISIT))]
@@ -157,10 +159,10 @@ def _gate(page: Page) -> None:
         result = ""
         if chosen == "upload":
             with uploaded_books(call, table, covers, choices) as books:
-                opened = inspections.of_upload(books.source, books.uploads, model)
+                opened = inspections.of_upload(call.project, books.source, books.uploads, model)
             result = render("inspector.html:read", notes=books.source.notes(), books=len(opened.inspection.books))
         elif chosen == "samples":
-            opened = inspections.of_samples(call.person, model)
+            opened = inspections.of_samples(call.project, call.person, model)
         else:
             opened = inspections.of_store(call.project, call.person, model, chosen == "held-out")
         shown, complete = _overview(inspections, opened, against), opened.inspection.complete_books(_DAMAGE_BOOKS)
@@ -175,7 +177,7 @@ def _gate(page: Page) -> None:
             return {offer: render("inspector.html:figures_only", samples=samples, clicked=call.data)}
         wanted = {facet: value for facet, value in call.data.items() if facet != "page"}
         try:
-            found = inspections.get(opened, call.person)
+            found = inspections.get(opened, call.project, call.person)
         except NotFoundError as closed:
             return {listing: f"<div data-reveal>{problem_notice(closed)}</div>"}
         return {listing: book_listing(call, found, wanted, int(call.data.get("page", 0)))}
@@ -183,10 +185,10 @@ def _gate(page: Page) -> None:
     def draw_curves(call: Call, opened: str | None) -> str:
         from imagine.evaluation.what_if import damage_curves
 
-        inspection = inspections.get(opened, call.person).inspection
+        inspection = inspections.get(opened, call.project, call.person).inspection
         if not (books := inspection.complete_books(_DAMAGE_BOOKS)):
             raise InputError("No book here has both a cover and a blurb.")
-        rows = damage_curves(call.services.model(inspection.output.version), books, inspection.taxonomy)
+        rows = damage_curves(call.model(inspection.output.version), books, inspection.taxonomy)
         return render("parts.html:sections", groups={"Damage": damage_charts(rows)})
 
     page.on([page.load], show, outputs=[source, version, other, overview])

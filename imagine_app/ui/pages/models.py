@@ -1,14 +1,13 @@
 """Retraining, and the model versions."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from annotation.accounts.permissions import Permission
-from annotation.errors import ConflictError
 from annotation.jobs import runner
-from imagine.model.registry import live_folder, make_live, previous_folder, versions
+from annotation.projects import live_model
+from imagine.model.registry import versions
 from imagine_app.ui.charts.quality import side_by_side
 from imagine_app.ui.pages import own_scheme
 from imagine_app.ui.pages.page import Call, Page, panel, tell
@@ -18,14 +17,10 @@ from imagine_app.ui.rendering import render
 _IDLE_SECONDS, _BUSY_SECONDS = 10, 1
 
 
-def _version_in(models: Path, folder: Path | None) -> str:
-    return next((version for version, (own, _) in versions(models).items() if own == folder), "")
-
-
 def _show(call: Call, shown: list[str] | None) -> list[Any]:
     """Parts that have not changed are left alone, so that an opened comparison stays open."""
     recent, models = runner.recent(call.project), call.project.models_folder
-    live, previous = _version_in(models, live_folder(models)), _version_in(models, previous_folder(models))
+    live, previous = live_model.live_version(call.project), live_model.previous_version(call.project)
     running = bool(recent) and recent[0].status == "running"
     listed = [
         {
@@ -49,17 +44,13 @@ def _show(call: Call, shown: list[str] | None) -> list[Any]:
 
 def _act(call: Call) -> None:
     """Each button names the job or the live version that was on the page."""
-    models = call.project.models_folder
     if kind := call.data.get("start"):
         if (kind, "running") not in {(job.kind, job.status) for job in runner.recent(call.project, 1)}:
             runner.start(call.project, kind if kind in {"full", "check", "suggest"} else "quick")
     elif job_id := call.data.get("cancel"):
         runner.cancel(call.project, int(job_id))
     elif version := call.data.get("use"):
-        live = _version_in(models, live_folder(models))
-        if live not in {call.data.get("replaces"), version}:
-            raise ConflictError(f"{live} went live after this page was shown. Nothing was changed.")
-        make_live(version, models)
+        live_model.switch(call.project, version, call.data.get("replaces", ""))
         tell(f"{version} is live.")
 
 

@@ -4,22 +4,27 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.errors import ForbiddenError, NotSignedInError
+from annotation.projects.members import memberships
 from annotation.projects.project import Project
 from imagine.errors import ImagineError
 from imagine.files import read_text
 from imagine.progress import listening
-from imagine_app.api.access import PAGES, identify
+from imagine_app.api.access import PAGES, home_page, identify
 from imagine_app.api.errors import public_message
 from imagine_app.budgets import Client
 from imagine_app.services import Services
 from imagine_app.ui.rendering import STATIC, render
+
+if TYPE_CHECKING:
+    from imagine.inference.gated_model import GatedModel
 
 _PANEL_SCRIPT = read_text(STATIC / "panel.js")
 
@@ -34,6 +39,17 @@ class Call:
 
     def may(self, permission: Permission) -> bool:
         return permission.allows(self.person)
+
+    @property
+    def member(self) -> Person:
+        """The person, in a handler that needs one."""
+        if self.person is None:
+            raise NotSignedInError("Sign in to do this.")
+        return self.person
+
+    def model(self, version: str | None = None) -> "GatedModel":
+        """By default the project's live model."""
+        return self.services.model(version, self.project)
 
     @property
     def client(self) -> Client:
@@ -70,7 +86,14 @@ class Page:
     def _menu(self, call: Call | None) -> str:
         person = call.person if call else None
         links = [(path, name) for path, (name, may) in PAGES.items() if may.allows(person)]
-        return render("parts.html:menu", links=links, here=self.path, person=person, known=call is not None)
+        own = memberships(self.services.store, person.id) if person else []
+        projects = {
+            project.name: f"{home_page(role, self.path) or './'}?{urlencode({'project': project.name})}"
+            for project, role in own
+        }
+        current = call.project.name if call and person and person.role else ""
+        shown = {"person": person, "known": call is not None, "projects": projects, "current": current}
+        return render("parts.html:menu", links=links, here=self.path, **shown)
 
     def heading(self, title: str, lead: str) -> None:
         panel(render("parts.html:heading", title=title, lead=lead))

@@ -55,6 +55,12 @@ def _for_page(error: InputError) -> str:
     return re.sub(r"Name the columns with --column.*", "Choose the columns below.", public_message(error))
 
 
+def upload_field(label: str, hint: str) -> gr.HTML:
+    """Its value is "ID/NAME" of an upload, or empty."""
+    template = render("table_upload.html:field", label=label, hint=hint)
+    return gr.HTML("", html_template=template, js_on_load=_SCRIPT, apply_default_css=False)
+
+
 class TableUpload:
     """Each `add_` method places its part where it is called."""
 
@@ -62,10 +68,11 @@ class TableUpload:
         self._page, self._may, self._limits = page, may, limits
         self._mapped = FIELDS + LABEL_FIELDS * labelled
 
-    def add_fields(self) -> None:
-        kinds = (("Table", "CSV, Excel, ONIX, MARC, EPUB, ..."), ("Covers", "As a zip; optional"))
-        templates = (render("table_upload.html:field", label=label, hint=hint) for label, hint in kinds)
-        self.fields = [gr.HTML("", html_template=t, js_on_load=_SCRIPT, apply_default_css=False) for t in templates]
+    def add_fields(self, label: str = "Table") -> None:
+        self.fields = [
+            upload_field(label, "CSV, Excel, ONIX, MARC, EPUB, ..."),
+            upload_field("Covers", "As a zip; optional"),
+        ]
 
     def add_result(self, elem_id: str) -> None:
         self.result = panel(elem_id=elem_id, elem_classes="result")

@@ -7,8 +7,9 @@ import gradio as gr
 from annotation.accounts import people
 from annotation.accounts.permissions import ROLES, Permission
 from annotation.errors import ForbiddenError
-from annotation.labelling import ordering
-from annotation.projects.settings import change_settings, read_settings
+from annotation.projects.configuring import update_settings
+from annotation.projects.members import other_accounts
+from annotation.projects.settings import read_settings
 from imagine.errors import InputError
 from imagine_app.links import join_link
 from imagine_app.ui.pages.page import Call, Page, panel, tell
@@ -26,8 +27,12 @@ _ORDERS = [
 
 
 def _people(call: Call) -> str:
-    rows = [row._asdict() | {"status": people.account_status(row)} for row in people.list_people(call.project)]
-    return render("team.html:people", people=rows, roles=ROLES, may_manage=call.may(Permission.MANAGE))
+    """The first project's admins manage every account, so they also see the people of other projects."""
+    may_manage = call.may(Permission.MANAGE)
+    accounts = may_manage and call.project.is_first
+    rows = [*people.list_people(call.project), *(other_accounts(call.project) if accounts else ())]
+    listed = [row._asdict() | {"status": people.account_status(row)} for row in rows]
+    return render("team.html:people", people=listed, roles=ROLES, may_manage=may_manage, accounts=accounts)
 
 
 def _link(call: Call, name: str, token: str) -> str:
@@ -38,7 +43,7 @@ def _link(call: Call, name: str, token: str) -> str:
 def _invite(call: Call, name: str | None, role: str, shown_link: str | None) -> list[Any]:
     if name and name.strip():
         token = people.invite(call.project, name, role)
-        return [_link(call, name, token) if token else "", ""]
+        return [_link(call, name, token) if token else render("team.html:added", name=name), ""]
     if not shown_link:
         raise InputError("Type the person's name first.")
     return [gr.skip(), gr.skip()]  # a second press, after the first has emptied the field
@@ -46,6 +51,9 @@ def _invite(call: Call, name: str | None, role: str, shown_link: str | None) -> 
 
 def _manage(call: Call) -> Any:
     store, name = call.services.store, str(call.data.get("name", ""))
+    if "remove" in call.data:
+        people.remove_member(call.project, name)
+        return ""
     if "value" not in call.data and not call.project.is_first:
         raise ForbiddenError("Accounts are shared by all projects, so only the first project's admins manage them.")
     if "active" in call.data:
@@ -129,10 +137,7 @@ def build(page: Page) -> None:
             for key, value in zip(fields, values, strict=True)
             if loaded and value != _in_form_units(key, loaded[key])
         }
-        with call.services.store.write() as db:
-            before, after = read_settings(db, call.project), change_settings(db, call.project, loaded, **changes)
-        if before.queue_order != after.queue_order:
-            ordering.reorder(call.project, after)
+        after = update_settings(call.project, changes, loaded)
         tell("The settings are saved." + " The model is reading the books in the background." * after.needs_suggestions)
         return show(call)
 

@@ -16,7 +16,7 @@ export const isAccessError = (error) => error.status === 401 || error.status ===
 
 export async function api(path, body) {
   const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, { ...request, signal: AbortSignal.timeout(30000) });
+  const response = await fetch(imagine.inProject(`api/${path}`), { ...request, signal: AbortSignal.timeout(30000) });
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(error ?? `The server answered ${response.status}.`), { status: response.status });

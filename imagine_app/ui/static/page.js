@@ -1,6 +1,7 @@
 // What the pages' listeners do in the browser alone.
 
 window.imagine = (() => {
+  const project = new URLSearchParams(location.search).get("project") ?? "";
   const restored = new Set();
   const pause = () => new Promise((resolve) => setTimeout(resolve, 100));
   const shown = (selector) => [...document.querySelectorAll(selector)].some((element) => element.checkVisibility());
@@ -52,9 +53,9 @@ window.imagine = (() => {
 
   function save(key, value) {
     if (!restored.has(key)) return;
-    sessionStorage.removeItem(key);
+    sessionStorage.removeItem(project + key);
     try {
-      if (!value?.path) sessionStorage.setItem(key, JSON.stringify(value)); // a path names a file that is about to go
+      if (!value?.path) sessionStorage.setItem(project + key, JSON.stringify(value)); // a path names a file that is about to go
     } catch {} // too large for the browser's storage
   }
 
@@ -63,7 +64,7 @@ window.imagine = (() => {
     return keys.map((key, index) => {
       restored.add(key);
       const typed = typeof values[index] === "string" && values[index] === document.activeElement.value && values[index];
-      return typed || (JSON.parse(sessionStorage.getItem(key)) ?? { __type__: "update" });
+      return typed || (JSON.parse(sessionStorage.getItem(project + key)) ?? { __type__: "update" });
     });
   }
 
@@ -76,5 +77,18 @@ window.imagine = (() => {
   }
   document.addEventListener("change", rememberColumn, true);
 
-  return { scrolling, scrollTo, stopUnless, uploadsDone, press, hash, isAbout, save, restore };
+  // A tab stays in the project that its address names, so its links and requests name it too.
+  function inProject(address) {
+    const url = new URL(address, document.baseURI);
+    if (project && url.origin === location.origin && !url.searchParams.has("project")) url.searchParams.set("project", project);
+    return url.href;
+  }
+  function keepProject({ target }) {
+    const link = target.closest?.("a[href]");
+    if (project && link?.protocol.startsWith("http")) link.href = inProject(link.href);
+  }
+  for (const kind of ["pointerover", "focusin", "click"]) document.addEventListener(kind, keepProject, true);
+  document.addEventListener("click", ({ target }) => target.closest(".switcher") || document.querySelector(".switcher")?.removeAttribute("open"));
+
+  return { inProject, scrolling, scrollTo, stopUnless, uploadsDone, press, hash, isAbout, save, restore };
 })();

@@ -34,7 +34,7 @@ function request(method, url, body) {
     sending.onerror = () => reject(new Error("The connection was lost. Choose the file again."));
     sending.onload = ({ target: { status, response } }) =>
       status === 200 ? resolve(response) : reject(new Error(response?.error ?? `The server answered ${status}.`));
-    sending.open(method, url);
+    sending.open(method, imagine.inProject(url));
     sending.send(body);
   });
 }

@@ -1,23 +1,32 @@
-"""The versioned JSON API."""
+"""The subjects of some books, by the first project's model or by that of one's own project."""
 
 import base64
 from dataclasses import replace
 from typing import Any
 
-from fastapi import APIRouter, Request
-from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from annotation.projects.project import Project
 from imagine.books.book import MAX_FIELD_CHARS, Book
 from imagine.books.rows import Row, to_row
-from imagine.errors import TooLargeError
-from imagine_app.api.access import PUBLIC, Caller, Shared
+from imagine.errors import InputError, TooLargeError
+from imagine.inference.prediction import Failure, Prediction
+from imagine_app.api.access import Caller, Shared
+from imagine_app.api.v1.common import IN_PROJECT, AsMember, new_router
+from imagine_app.budgets import Client
+from imagine_app.services import Services
 
 MAX_BOOKS = 100
-_NOT_BASE64 = "The cover must be an image file in base64, not a path or an address."
 _LABELS = {"category", "genres", "subgenres"}  # which prediction never reads
 
-router = APIRouter(prefix="/api/v1", dependencies=PUBLIC)
+router = new_router("predictions", "")
+
+
+def decoded_cover(text: str | None) -> bytes | None:
+    try:
+        return base64.b64decode("".join((text or "").split()), validate=True) or None
+    except ValueError as error:
+        raise InputError("The cover must be an image file in base64, not a path or an address.") from error
 
 
 class GivenBook(BaseModel):
@@ -36,10 +45,10 @@ class GivenBook(BaseModel):
 
     def row(self, number: int) -> Row:
         try:
-            cover = base64.b64decode("".join((self.cover or "").split()), validate=True)
-        except ValueError:
-            return Row(number, Book(id=(self.id or str(number))[:MAX_FIELD_CHARS]), _NOT_BASE64)
-        record = self.model_dump(include=set(GivenBook.model_fields)) | {"cover": cover or None}
+            cover = decoded_cover(self.cover)
+        except InputError as error:
+            return Row(number, Book(id=(self.id or str(number))[:MAX_FIELD_CHARS]), str(error))
+        record = self.model_dump(include=set(type(self).model_fields)) | {"cover": cover}
         row = to_row(number, record, lambda *_: None)
         if unused := sorted(set(self.model_extra or ()) - _LABELS):
             return replace(row, warning=f"Fields not used: {', '.join(unused)[:200]}. {row.warning}".strip())
@@ -62,21 +71,29 @@ class PredictionsRequest(BaseModel):
 
 
 class PredictionsReply(BaseModel):
-    predictions: list[dict[str, Any]] = Field(description="one a book, in order; `id` and `error` for a bad one")
+    predictions: list[Prediction | Failure] = Field(description="one a book, in order")
 
 
-@router.post("/predictions")
-async def predictions(services: Shared, client: Caller, body: PredictionsRequest) -> PredictionsReply:
-    """The subjects of some books. Nothing is kept."""
-
+async def _predict(
+    services: Services, client: Client, body: PredictionsRequest, project: Project | None
+) -> PredictionsReply:
     def answer() -> PredictionsReply:
         rows = (book.row(number) for number, book in enumerate(body.books, 1))
-        answers = services.model().stream(rows, min_score=body.min_score, read_all=body.read_all)
-        return PredictionsReply(predictions=list(map(dict, answers)))
+        answers = services.model(project=project).stream(rows, min_score=body.min_score, read_all=body.read_all)
+        return PredictionsReply(predictions=list(answers))
 
     return await services.queues["batch"].run(client, answer)
 
 
-@router.get("/openapi.json", include_in_schema=False)
-def describe(request: Request) -> dict[str, Any]:
-    return get_openapi(title=request.app.title, version=request.app.version, routes=router.routes)
+@router.post("/predictions")
+async def predict(services: Shared, client: Caller, body: PredictionsRequest) -> PredictionsReply:
+    """By the first project's live model. It needs no token, and nothing is kept."""
+    return await _predict(services, client, body, None)
+
+
+@router.post(f"{IN_PROJECT}/predictions")
+async def predict_in_project(
+    member: AsMember, services: Shared, client: Caller, body: PredictionsRequest
+) -> PredictionsReply:
+    """By the project's live model. Nothing is kept."""
+    return await _predict(services, client, body, member.project)
