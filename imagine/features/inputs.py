@@ -12,7 +12,8 @@ from imagine.config import Config
 from imagine.features.encoders import EncodedBooks
 from imagine.features.language import count_words, detect_language
 from imagine.features.names import NameTable, author_keys, cover_keys, publisher_keys
-from imagine.features.words import TermTable, WordStatistics, count_terms
+from imagine.features.terms import count_terms
+from imagine.features.words import TermTable, WordStatistics
 
 
 @dataclass

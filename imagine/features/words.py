@@ -1,62 +1,17 @@
 """What a text's own words say of its genres. These models read the whole blurb, and know rare words and names."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.sparse import csr_matrix
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from imagine.batch import Batch
-from imagine.features.language import UNSPACED
-from imagine.features.names import letters
+from imagine.features.terms import commonest_terms, count_terms, known_terms, letter_runs, words
 
-_HASHING = {"n_features": 2**21, "alternate_sign": False, "norm": None, "dtype": np.float32}
-_WORDS_AND_PAIRS = HashingVectorizer(ngram_range=(1, 2), strip_accents="unicode", **_HASHING)
-_WORDS = HashingVectorizer(strip_accents="unicode", binary=True, **_HASHING)
-_LETTER_RUNS = HashingVectorizer(analyzer="char", ngram_range=(6, 6), preprocessor=letters, binary=True, **_HASHING)
 SHARE_STEPS = 255
-
-
-def _word_pieces(text: str) -> list[str]:
-    """Runs of four letters within words, which find the parts of compounds; of two in a script without spaces."""
-    words = [(word, 2) if UNSPACED.search(word) else (f" {word} ", 4) for word in re.findall(r"\w+", text.casefold())]
-    return [word[start : start + size] for word, size in words for start in range(max(len(word) - size, 0) + 1)]
-
-
-_WORD_PIECES = HashingVectorizer(analyzer=_word_pieces, **_HASHING)
-
-
-def count_terms(texts: Sequence[str], hasher: HashingVectorizer = _WORDS_AND_PAIRS) -> csr_matrix:
-    return hasher.transform(texts or [""])[: len(texts)]
-
-
-def count_words_alone(texts: Sequence[str]) -> csr_matrix:
-    return count_terms(texts, _WORDS)
-
-
-def count_word_pieces(texts: Sequence[str]) -> csr_matrix:
-    return count_terms(texts, _WORD_PIECES)
-
-
-def commonest_terms(counts: csr_matrix, most: int, fewest_books: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted hashes, and how many books have each."""
-    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
-    common = np.flatnonzero(frequency >= fewest_books)
-    columns = np.sort(common[np.argsort(-frequency[common], kind="stable")[:most]])
-    return columns, frequency[columns]
-
-
-def known_terms(counts: csr_matrix, columns: Tensor) -> csr_matrix:
-    """`counts[:, columns]`, for sorted columns, without walking all two million hashes."""
-    places = np.searchsorted(columns.numpy(), counts.indices)
-    found = np.append(columns.numpy(), -1)[places] == counts.indices
-    starts = np.append(0, found.cumsum())[counts.indptr]
-    return csr_matrix((counts.data[found], places[found], starts), shape=(counts.shape[0], len(columns)))
 
 
 def lift(shares: Tensor, usual: Tensor) -> Tensor:
@@ -83,7 +38,8 @@ class WordModel(Batch):
     def tfidf(self, counts: csr_matrix) -> csr_matrix:
         kept = known_terms(counts, self.columns)
         kept.data = (1 + np.log(kept.data)) * self.idf.numpy()[kept.indices]
-        return normalize(kept, copy=False) if min(kept.shape) else kept
+        kept.data /= np.sqrt(kept.power(2).sum(1).A1).repeat(kept.getnnz(1))
+        return kept
 
     def margins(self, counts: csr_matrix) -> tuple[Tensor, Tensor]:
         """A margin for each label column, and the share of the text that is in the vocabulary, less one."""
@@ -101,7 +57,9 @@ class TermTable(Batch):
     shares: Tensor  # [hashes, label columns], in `SHARE_STEPS`
     usual: Tensor  # the shares among all books
 
-    count = staticmethod(count_words_alone)
+    @staticmethod
+    def count(texts: Sequence[str]) -> csr_matrix:
+        return count_terms(texts, words, once=True)
 
     def lifts(self, texts: Sequence[str], prior_books: float) -> Tensor:
         """One for each label column; zeros for a text with no known term."""
@@ -117,7 +75,7 @@ class LetterTable(TermTable):
 
     @staticmethod
     def count(texts: Sequence[str]) -> csr_matrix:
-        return count_terms(texts, _LETTER_RUNS)
+        return count_terms(texts, letter_runs, once=True)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 
 from imagine.batch import Batch
 from imagine.config import SchemeConfig
-from imagine.features.words import count_word_pieces, known_terms
+from imagine.features.terms import count_terms, known_terms, word_pieces
 from imagine.model.bundle import Bundle
 from imagine.model.decisions import path_scores
 from imagine.model.manifest import ChosenLabels
@@ -96,7 +96,7 @@ class Descriptions(Batch):
 class ZeroShot:
     def __init__(self, descriptions: Descriptions, tree: LabelTree, config: SchemeConfig) -> None:
         self.descriptions, self.tree, self.config = descriptions, tree, config
-        counts = count_word_pieces([tree.nodes[node].name for node in descriptions.nodes.tolist()])
+        counts = count_terms([tree.nodes[node].name for node in descriptions.nodes.tolist()], word_pieces)
         pieces, names = np.unique(counts.indices, return_counts=True)
         self._pieces = torch.from_numpy(pieces)
         weights = (known_terms(counts, self._pieces) > 0).multiply((1 + np.log(counts.shape[0] / names)) ** 2)
@@ -107,7 +107,7 @@ class ZeroShot:
         nodes, by_part = self.descriptions, books.pretrained @ self.descriptions.parts.T
         best_part = by_part.new_zeros(len(books), len(nodes.nodes))
         best_part.scatter_reduce_(1, nodes.part_rows.expand(len(books), -1), by_part, "amax", include_self=False)
-        named = (known_terms(count_word_pieces(books.text.tolist()), self._pieces) > 0) @ self._name_pieces
+        named = (known_terms(count_terms(books.text.tolist(), word_pieces), self._pieces) > 0) @ self._name_pieces
 
         def by_labels(weights: Tensor) -> Tensor:
             """A node that no shipped label stands for gets the mean of the others, so that only its description decides."""

@@ -15,7 +15,8 @@ from torch.nn.functional import normalize
 
 from imagine.batch import Batch
 from imagine.config import SchemeConfig
-from imagine.features.words import WordModel, count_terms, count_word_pieces, count_words_alone
+from imagine.features.terms import count_terms, word_pieces, words
+from imagine.features.words import WordModel
 from imagine.own_scheme.signals import Signals
 from imagine.progress import track
 
@@ -35,7 +36,7 @@ def _vectors(books: Signals, typical_scores: Tensor, config: SchemeConfig) -> Te
 
 def _counts(books: Signals) -> list[csr_matrix]:
     texts = books.text.tolist()
-    return [count_words_alone(texts), count_word_pieces(texts), count_terms(books.names.tolist())]
+    return [count_terms(texts, words), count_terms(texts, word_pieces), count_terms(books.names.tolist(), str.split)]
 
 
 @dataclass

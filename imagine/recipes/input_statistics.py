@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from imagine.batch import prefixed
 from imagine.books.book import Book
 from imagine.features.cache import FeatureCache
-from imagine.features.words import count_terms
+from imagine.features.terms import count_terms
 from imagine.model.bundle import Tensors
 from imagine.model.targets import Targets
 from imagine.recipes import bilstm

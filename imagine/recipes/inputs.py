@@ -17,7 +17,8 @@ from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders, title_of
 from imagine.features.extraction import CoverExtractor, decode_fp16, extract
 from imagine.features.names import NameTable, author_keys, publisher_keys
-from imagine.features.words import WordModel, count_terms
+from imagine.features.terms import count_terms
+from imagine.features.words import WordModel
 from imagine.model.bundle import Tensors
 from imagine.recipes import bilstm
 from imagine.recipes.typography import WordDescriber, typography_extractor, words_of

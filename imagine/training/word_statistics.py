@@ -14,15 +14,8 @@ from imagine.books.book import Book
 from imagine.config import Config
 from imagine.features.encoders import EncodedBooks
 from imagine.features.language import detect_language
-from imagine.features.words import (
-    SHARE_STEPS,
-    LetterTable,
-    TermTable,
-    WordModel,
-    WordStatistics,
-    commonest_terms,
-    count_terms,
-)
+from imagine.features.terms import commonest_terms, count_terms
+from imagine.features.words import SHARE_STEPS, LetterTable, TermTable, WordModel, WordStatistics
 from imagine.model.targets import Targets
 from imagine.progress import track
 

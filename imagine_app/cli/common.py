@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import atexit
 import codecs
 import gc
 import io
@@ -61,6 +62,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(50_000)  # at the default, loading the libraries sets off many needless collections
+        atexit.register(gc.freeze)  # and the last ones, at exit, take half a second
         if isinstance(sys.stdout, io.TextIOWrapper):
             codecs.register_error("json_escape", _json_escape)
             sys.stdout.reconfigure(errors="json_escape")
