@@ -23,5 +23,9 @@ class ConflictError(InputError):
     """A write was made from an old view: what it would replace has changed since."""
 
 
+class NodesInUseError(InputError):
+    """A new taxonomy lacks nodes that books are labelled with."""
+
+
 class NotFoundError(ImagineError):
     """There is no such book, person or job."""

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, Table, bindparam, select, union
 
-from annotation.errors import ConflictError, NotFoundError
+from annotation.errors import ConflictError, NodesInUseError, NotFoundError
+from annotation.labelling.settled_books import release
 from annotation.projects.changes import mark_all_changed
 from annotation.projects.labels import KEY_SEPARATOR, NO_LABELS, StoredLabels, node_keys, rewrite_labels
 from annotation.projects.project import Project
 from annotation.store import schema
 from imagine.books.book import storable
-from imagine.errors import InputError, TooLargeError
+from imagine.errors import TooLargeError
 from imagine.files import read_text
 from imagine.taxonomies.reading import INCLUDED, load_taxonomy, parse_taxonomy
 from imagine.taxonomies.taxonomy import Taxonomy
@@ -68,6 +69,10 @@ def current_scheme(db: Connection, project: Project) -> AnnotationScheme:
 
 def current_taxonomy(db: Connection, project: Project) -> Taxonomy:
     return _parsed(_latest(db, project, schema.taxonomy)[1])
+
+
+def taxonomy_version(db: Connection, project: Project, version: int) -> Taxonomy:
+    return _parsed(text_of(db, project, schema.taxonomy, version))
 
 
 def _latest(db: Connection, project: Project, table: Table) -> tuple[int, str]:
@@ -151,10 +156,13 @@ def set_taxonomy(
             used = union(*(select(table.c.labels_id) for table in (schema.answer, schema.ruling, schema.imported)))
             if orphans := sorted({node for key in db.scalars(used) for node in broken.get(key, ())}):
                 listed = ", ".join("/".join(node).lstrip("/") for node in orphans[:8])
-                raise InputError(
-                    f"Books are labelled with {listed}, which this taxonomy lacks. Keep those ids; a genre's name is free to change."
+                raise NodesInUseError(
+                    f"Books are labelled with {listed}, which this taxonomy lacks. "
+                    "Keep those ids, or move, merge or retire the nodes in the editor."
                 )
             rewrite_labels(db, project, lambda labels: NO_LABELS if lacking(*labels) else labels)
+        emptied = select(schema.label_set.c.id).filter_by(project_id=project.id, genres="")
+        release(db, project, schema.settlement.c.labels_id.in_(emptied))
         mark_all_changed(db, project)
     return version
 

@@ -1,1 +1,1 @@
-"""How far people agree: Krippendorff's alpha on categories, on each genre, and on whole sets of genres."""
+"""How far people agree: Krippendorff's alpha and the kappas, on whole answers, at each level and for each genre."""

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
-from annotation.projects.labels import genre_ids
+from annotation.projects.labels import node_keys
 from annotation.projects.project import Project
 from annotation.store.schema import answer, assignment, book, label_set, ruling, suggestion
 
@@ -28,7 +28,7 @@ def _compare(db: Connection, joined: Select[Any], reference: Table, by: ColumnEl
     )
     query = joined.add_columns(*keys, func.count().label("answers")).where(answer.c.kind == "label")
     rows = pd.read_sql(query.group_by(by, same_category, _given.c.genres, _expected.c.genres), db)
-    pairs = [(set(genre_ids(a)), set(genre_ids(b))) for a, b in zip(rows.genres, rows.reference, strict=True)]
+    pairs = [(set(node_keys(a)), set(node_keys(b))) for a, b in zip(rows.genres, rows.reference, strict=True)]
     counts = pd.DataFrame([(a == b, len(a & b), len(a) + len(b)) for a, b in pairs], columns=["same", "hits", "sizes"])
     counts[["same", "hits"]] = counts[["same", "hits"]].mul(rows.category, axis=0)
     sums = counts.assign(category=rows.category, answers=1).mul(rows.answers, axis=0).groupby(rows.by).sum()

@@ -131,11 +131,3 @@ class SetAgreement:
 def category_alpha(votes: Votes) -> Alpha:
     counts = votes.tally(votes.category, len(votes.categories)).toarray()[votes.per_item >= 2]
     return nominal_alpha(counts, Resampler(len(counts)))
-
-
-def label_alphas(votes: Votes) -> list[Alpha]:
-    shared = votes.per_item >= 2
-    answers, resampler = votes.per_item[shared], Resampler(int(shared.sum()))
-    return [
-        nominal_alpha(np.stack([answers - yes, yes], 1), resampler, prevalent=1) for yes in votes.label_counts[shared].T
-    ]

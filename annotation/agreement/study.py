@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, triu
 from sqlalchemy import select
 
 from annotation.agreement.accuracy import gold_accuracy, suggestion_acceptance
 from annotation.agreement.alpha import SetAgreement
+from annotation.agreement.by_round import round_answers
 from annotation.agreement.distance import Distance
-from annotation.agreement.measure import measure
-from annotation.consensus.stored_votes import read_stored_votes
+from annotation.agreement.kappa import cohen_kappas
+from annotation.agreement.measure import measure, plain_name
+from annotation.consensus.stored_votes import blind_votes, read_stored_votes
+from annotation.projects.labels import names_by_key
 from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
 from annotation.store.schema import person
@@ -29,26 +32,35 @@ def with_nulls(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 class Study:
-    """All figures but those on suggestions and gold use blind answers: for each person and book,
-    the last revision made before they saw a suggestion or anyone else's labels."""
+    """All figures but those on suggestions and gold use blind answers: for each person and book, the last revision
+    made before they saw a suggestion or anyone else's labels. With a `round_id`, their first answer in that round."""
 
-    def __init__(self, project: Project, distance: Distance = "hierarchy") -> None:
+    def __init__(self, project: Project, distance: Distance = "hierarchy", round_id: int | None = None) -> None:
         with project.store.read() as db:
-            taxonomy = current_taxonomy(db, project)
-            self.votes, self._blind = read_stored_votes(db, project, taxonomy, "blind")
-            self._suggested_votes, self._suggested = read_stored_votes(db, project, taxonomy, "suggested")
             self._names = pd.read_sql(select(person.c.id, person.c.name), db, index_col="id")["name"]
             self._gold, self._acceptance = gold_accuracy(db, project), suggestion_acceptance(db, project)
+            if round_id:
+                answers, taxonomy = round_answers(db, project, round_id)
+                self.votes, self._blind = blind_votes(answers, taxonomy)
+                self._suggested_votes, self._suggested = blind_votes(answers[:0], taxonomy)
+                self._gold, self._acceptance = self._gold[:0], self._acceptance[:0]  # a round has neither
+            else:
+                taxonomy = current_taxonomy(db, project)
+                self.votes, self._blind = read_stored_votes(db, project, taxonomy, "blind")
+                self._suggested_votes, self._suggested = read_stored_votes(db, project, taxonomy, "suggested")
         self.distance, self.sets = distance, SetAgreement(self.votes, distance)
-        self.genres = [genre.name for genre in taxonomy.genres]
+        names = names_by_key(taxonomy.tree)
+        self.genres = [names.get(key) or plain_name(key) for key in self.votes.labels]  # at every depth
 
     @cached_property
     def report(self) -> dict[str, Any]:
         shown = asdict(SetAgreement(self._suggested_votes, self.distance).alpha()) | {"answers": len(self._suggested)}
+        pairs = self.pairwise.drop(columns="total").reset_index().query("first < second")
         return measure(self.votes, self.distance, self.genres, self.sets) | {
             "over_time": self._over_time(),
             "confused": self._confused(),
             "annotators": with_nulls(self._annotators()).to_dict("records"),
+            "pairs": with_nulls(pairs).to_dict("records"),
             "suggestions": {"shown": shown, "acceptance": with_nulls(self._acceptance).to_dict("index")},
         }
 
@@ -62,10 +74,14 @@ class Study:
 
     @cached_property
     def pairwise(self) -> pd.DataFrame:
-        """For every two names, in both orders: their shared `books`, and their answers' mean similarity, `agreement`."""
+        """For every two names, in both orders: their shared `books`, their answers' mean similarity, `agreement`,
+        and `cohen_kappa`."""
         sums = self._answer_pairs.groupby(["first", "second"]).similarity.agg(books="size", total="sum")
-        sums = pd.concat([sums, sums.swaplevel()]).groupby(level=[0, 1]).sum().rename(self._names)
-        return sums.assign(agreement=sums.total / sums.books).rename_axis(["first", "second"])
+        sums = pd.concat([sums, sums.swaplevel()]).groupby(level=[0, 1]).sum()
+        kappas = cohen_kappas(self.votes, self.votes.choice).kappa.rename(self.votes.annotators.__getitem__)
+        kappas = pd.concat([kappas, kappas.swaplevel()]).reindex(sums.index)
+        table = sums.assign(agreement=sums.total / sums.books, cohen_kappa=kappas)
+        return table.rename(self._names).rename_axis(["first", "second"])
 
     def _annotators(self) -> pd.DataFrame:
         answers = pd.concat([self._blind, self._suggested])
@@ -95,8 +111,7 @@ class Study:
         """For each pair of differing answers: the item, and the genres that only the first, and only the second, has."""
         votes, differ = self.sets.votes, self.sets.distances > 0
         first, second = (rows[differ] for rows in votes.pairs)
-        labels = csr_array(votes.choice_labels.astype(np.float32))
-        one, other = labels[votes.choice[first]], labels[votes.choice[second]]
+        one, other = votes.choice_labels[votes.choice[first]], votes.choice_labels[votes.choice[second]]
         both = one * other
         return votes.item[first], (one - both).tocsc(), (other - both).tocsc()
 
@@ -105,9 +120,11 @@ class Study:
         return np.unique(item[(one[:, [a]] * other[:, [b]] + one[:, [b]] * other[:, [a]]).nonzero()[0]])
 
     def _confused(self) -> list[dict[str, Any]]:
+        """Among genres, and among the children of one node."""
         _, one, other = self._differences
-        counts = (one.T @ other).toarray()
-        times = pd.DataFrame(np.triu(counts + counts.T, 1)).stack().astype(int)
+        counts, parent = triu(one.T @ other + other.T @ one, 1).tocoo(), self.votes.label_parent
+        times = pd.Series(counts.data.astype(int), [counts.row, counts.col])
+        times = times[parent[counts.row] == parent[counts.col]].sort_index()
         return [
             {"genres": [self.genres[a], self.genres[b]], "times": count, "books": len(self._confused_items(a, b))}
             for (a, b), count in times[times > 0].nlargest(_MAX_CONFUSED_PAIRS).items()

@@ -7,13 +7,12 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, Table, case, exists, func, select
 
 from annotation.agreement.alpha import SetAgreement
 from annotation.consensus.dawid_skene import decide
 from annotation.consensus.stored_votes import read_stored_votes
-from annotation.consensus.votes import numbered
+from annotation.consensus.votes import numbered, row_columns
 from annotation.errors import StoreError
 from annotation.labelling.answers import ANSWERED
 from annotation.projects.changes import change_count
@@ -52,6 +51,10 @@ class Final(NamedTuple):
     bad_cover: bool = False
     bad_text: bool = False
     review_rank: float | None = None
+
+
+# A book goes to review if someone referred it, or if all the genres of an answer or of its ruling were retired.
+_REFERRED = Final(*NO_LABELS, "referred", 0.0)
 
 
 def is_up_to_date(db: Connection, project: Project, book_id: int) -> bool:
@@ -154,9 +157,11 @@ def _compute(db: Connection, project: Project, book_ids: Collection[int] | None)
     found = {row.book_id: Final(row.category, row.genres, "model", row.confidence) for row in db.execute(settled)}
     for row in db.execute(_labelled(imported).where(*books).order_by(imported.c.id)):
         found[row.book_id] = Final(row.category, row.genres, "imported", 1.0)
+    found = {key: entry for key, entry in found.items() if entry.genres}  # their genres may have been retired
     found.update(_consensus(db, project, book_ids))
     for row in db.execute(_labelled(ruling).where(*books).order_by(ruling.c.id)):
-        found[row.book_id] = Final(row.category, row.genres, "ruling", 1.0)
+        found[row.book_id] = Final(row.category, row.genres, "ruling", 1.0) if row.genres else _REFERRED
+    referred = {key for key, entry in found.items() if entry is _REFERRED}
     current = (
         select(answer.c.book_id)
         .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.answer_id == answer.c.id))
@@ -164,9 +169,10 @@ def _compute(db: Connection, project: Project, book_ids: Collection[int] | None)
         .where(*books, ~assignment.c.superseded)
     )
     ruled_since = exists().where(ruling.c.book_id == answer.c.book_id, ruling.c.created >= answer.c.created)
-    referred = set(db.scalars(current.where(answer.c.kind == "refer", ~ruled_since)))
+    without_labels = current.join(label_set, label_set.c.id == answer.c.labels_id).where(label_set.c.genres == "")
+    referred.update(db.scalars(without_labels.where(answer.c.kind.in_(ANSWERED), ~ruled_since)))
     for key in referred:
-        entry = found.get(key, Final(*NO_LABELS, "referred", 0.0))
+        entry = found.get(key, _REFERRED)
         found[key] = entry._replace(dispute=entry.dispute + 1)
     flags = (answer.c.bad_cover, answer.c.bad_text)
     flagged = (  # by at least half of the book's annotators
@@ -192,11 +198,8 @@ def _consensus(db: Connection, project: Project, book_ids: Collection[int] | Non
         return
     consensus = decide(votes, current.max_genres)
     dispute = SetAgreement(votes, "hierarchy").disagreement / votes.per_item
-    kind, kinds = numbered(map(bytes, consensus.labels))
-    names = [
-        "|".join(sorted(votes.labels[column] for column in np.flatnonzero(np.frombuffer(bits, bool)).tolist()))
-        for bits in kinds
-    ]
+    kind, kinds = numbered(tuple(chosen.tolist()) for chosen in row_columns(consensus.labels))
+    names = ["|".join(sorted(votes.labels[column] for column in chosen)) for chosen in kinds]
     columns = (consensus.category, kind, consensus.confidence.astype(float).round(2).clip(max=0.99), dispute.round(3))
     for book_id, category, genres, confidence, distance in zip(
         votes.items, *(column.tolist() for column in columns), strict=True

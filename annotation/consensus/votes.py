@@ -1,13 +1,15 @@
 """Votes as arrays, for agreement and consensus."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from annotation.projects.labels import KEY_SEPARATOR
 from imagine.taxonomies.taxonomy import Taxonomy
 
 
@@ -15,6 +17,12 @@ def numbered(values: Iterable[Hashable]) -> tuple[np.ndarray, list[Any]]:
     """Each value's number, and the distinct values in order of appearance."""
     seen: dict[Hashable, int] = {}
     return np.fromiter((seen.setdefault(value, len(seen)) for value in values), np.int64), list(seen)
+
+
+def row_columns(matrix: csr_array) -> Iterator[np.ndarray]:
+    """For each row, the columns that have an entry, in order."""
+    matrix = matrix.sorted_indices()
+    return (matrix.indices[start:end] for start, end in pairwise(matrix.indptr.tolist()))
 
 
 @dataclass(frozen=True)
@@ -26,9 +34,9 @@ class Votes:
     choice: np.ndarray
     items: Sequence[Any]
     annotators: Sequence[Any]
-    labels: Sequence[str]
+    labels: Sequence[str]  # the keys of nodes, level by level
     categories: Sequence[str]
-    choice_labels: np.ndarray  # [choices, labels] bool
+    choice_labels: csr_array  # [choices, labels]: 1 where the choice has the label
     choice_category: np.ndarray  # [choices]
 
     @classmethod
@@ -44,17 +52,17 @@ class Votes:
             numbered, (items, annotators, answers)
         )
         parts = [text.split("|") for text in choices]
+        given, named = {label for part in parts for label in part[1:]}, {part[0] for part in parts}
         if taxonomy:
             labels, categories = [genre.id for genre in taxonomy.genres], list(taxonomy.category_ids)
         else:
-            labels, named = sorted({label for part in parts for label in part[1:]}), {part[0] for part in parts}
-            categories = sorted(named if len(named) > 1 else named | {""})  # one named category implies others
+            labels, categories = [], sorted(named if len(named) > 1 else named | {""})  # one implies others
+        labels = sorted([*labels, *sorted(given.difference(labels))], key=lambda key: key.count(KEY_SEPARATOR))
+        categories += sorted(named.difference(categories))
         column = {label: index for index, label in enumerate(labels)}
-        members = np.zeros((len(parts), len(labels)), bool)
-        members[
-            [row for row, part in enumerate(parts) for _ in part[1:]],
-            [column[label] for part in parts for label in part[1:]],
-        ] = True
+        rows = np.array([row for row, part in enumerate(parts) for _ in part[1:]], int)
+        columns = np.array([column[label] for part in parts for label in part[1:]], int)
+        members = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=(len(parts), len(labels)))
         category = np.array([categories.index(part[0]) for part in parts], np.int64)
         return cls(item, annotator, choice, item_names, annotator_names, labels, categories, members, category)
 
@@ -72,6 +80,27 @@ class Votes:
     def category(self) -> np.ndarray:
         return self.choice_category[self.choice]
 
+    @cached_property
+    def label_depth(self) -> np.ndarray:
+        """1 for a genre, and more for sub-genres."""
+        return np.array([key.count(KEY_SEPARATOR) + 1 for key in self.labels], int)
+
+    @cached_property
+    def label_parent(self) -> np.ndarray:
+        """The position of each label's parent, or -1."""
+        column = {key: index for index, key in enumerate(self.labels)}
+        return np.array([column.get(key.rpartition(KEY_SEPARATOR)[0], -1) for key in self.labels], int)
+
+    def down_to(self, depth: int) -> "Votes":
+        """The same votes without their deeper labels. Choices that become equal are one."""
+        if (width := int(np.count_nonzero(self.label_depth <= depth))) == len(self.labels):
+            return self
+        members = self.choice_labels[:, :width]
+        choice, _ = numbered(zip(self.choice_category.tolist(), map(bytes, row_columns(members)), strict=True))
+        first = np.unique(choice, return_index=True)[1]
+        cut = {"choice_labels": members[first], "choice_category": self.choice_category[first]}
+        return replace(self, choice=choice[self.choice], labels=self.labels[:width], **cut)
+
     @property
     def single_label(self) -> bool:
         return bool((self.choice_labels.sum(1) == 1).all())
@@ -81,9 +110,9 @@ class Votes:
         return csr_array((np.ones(len(self), np.float32), (self.item, values)), shape=(len(self.items), width))
 
     @cached_property
-    def label_counts(self) -> np.ndarray:
+    def label_counts(self) -> csr_array:
         """`[items, labels]`: how many of each item's votes have each label."""
-        return self.tally(self.choice, len(self.choice_labels)) @ self.choice_labels.astype(np.float32)
+        return self.tally(self.choice, len(self.choice_category)) @ self.choice_labels
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:

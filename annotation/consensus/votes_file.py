@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from annotation.consensus.votes import Votes
+from annotation.projects.labels import KEY_SEPARATOR
 from imagine.books.book_file import records
 from imagine.books.rows import cell_list, cell_text
 from imagine.books.tables import Table
@@ -13,7 +14,7 @@ _COLUMNS = {
     "annotator": "annotator annotatorid worker workerid coder rater user",
     "labels": "labels label genres genre answer",
 }
-_EXPORT_COLUMNS = {name: name for name in ("kind", "category", "blind", "gold", "title")}
+_EXPORT_COLUMNS = {name: name for name in ("kind", "category", "blind", "gold", "title", "subgenres")}
 _ANSWER_KINDS, _OTHER_KINDS = {"label", "refer", "skip"}, {"ruling", "imported"}
 _TRUE, _FALSE = {"true", "1"}, {"false", "0"}
 
@@ -35,7 +36,7 @@ def read_votes(path: Path, blind_only: bool = False) -> tuple[Votes, list[str]]:
                 raise record
             item, annotator, kind = (cell_text(record.get(name)) for name in ("item", "annotator", "kind"))
             labels = {
-                spellings.setdefault(label.casefold(), label.replace("|", "/"))
+                spellings.setdefault(label.casefold(), label.replace("|", "/").replace(KEY_SEPARATOR, " "))
                 for label in cell_list(record.get("labels"))
             }
             category = ""
@@ -51,6 +52,8 @@ def read_votes(path: Path, blind_only: bool = False) -> tuple[Votes, list[str]]:
                 last_kind[item, annotator] = kind
                 if blind_only and blind.lower() in _FALSE:
                     continue
+                if labels:  # a file does not name a sub-genre's parent
+                    labels |= {KEY_SEPARATOR + name for name in cell_list(record.get("subgenres"))}
                 votes.pop((item, annotator), None)
                 if kind != "label":
                     continue

@@ -1,13 +1,14 @@
 """Saving people's answers. An answer is never changed: a correction is a new revision."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from annotation.errors import ConflictError
-from annotation.labelling.queue import recount
+from annotation.labelling import queue, round_queue
 from annotation.projects.changes import mark_changed
 from annotation.projects.labels import NO_LABELS, labels_id, validate_labels
 from annotation.projects.project import Project
@@ -23,11 +24,15 @@ Id = Annotated[int, Field(ge=1, lt=2**31)]
 
 _SAVED = select(answer.c.id).filter_by(book_id=bindparam("book"), person_id=bindparam("person"), key=bindparam("key"))
 _EXPOSED = exists().where(exposure.c.book_id == assignment.c.book_id, exposure.c.person_id == assignment.c.person_id)
-_ASSIGNMENT = (
+_OWN = (assignment.c.book_id == bindparam("book"), assignment.c.person_id == bindparam("person"))
+_ASSIGNMENTS = (
     select(assignment, _EXPOSED.label("exposed"), answer.c.key)
     .outerjoin(answer, answer.c.id == assignment.c.answer_id)
-    .where(assignment.c.book_id == bindparam("book"), assignment.c.person_id == bindparam("person"))
-    .where(assignment.c.project_id == bindparam("project"), assignment.c.round_id == NO_ROUND)
+    .where(*_OWN, assignment.c.project_id == bindparam("project"))
+)
+# Of a person's answered assignments on a book, one for each round, all but one are superseded.
+_CURRENT_IN_OTHER_ROUND = select(assignment).where(
+    *_OWN, assignment.c.round_id != bindparam("round"), assignment.c.answer_id.is_not(None), ~assignment.c.superseded
 )
 _INSERT = answer.insert().returning(answer.c.id)
 
@@ -58,32 +63,44 @@ class Submission(AnswerFields):
     book: Id
     guideline: Id | None = Field(None, description="the version that was on the screen")
     replaces: str = Field("", description="the key of the person's earlier answer that was on the screen")
+    round: int | None = Field(None, description="the card's; by default the one in which the person holds the book")
 
 
 def is_saved(db: Connection, person_id: int, book_id: int, key: str) -> bool:
     return db.scalar(_SAVED, {"book": book_id, "person": person_id, "key": key}) is not None
 
 
+def _assignments(db: Connection, project: Project, person_id: int, book_id: int) -> Sequence[Row[Any]]:
+    return db.execute(_ASSIGNMENTS, {"project": project.id, "book": book_id, "person": person_id}).all()
+
+
 def assignment_of(db: Connection, project: Project, person_id: int, book_id: int) -> Row[Any] | None:
-    return db.execute(_ASSIGNMENT, {"project": project.id, "book": book_id, "person": person_id}).first()
+    """The one outside rounds."""
+    return next((row for row in _assignments(db, project, person_id, book_id) if row.round_id == NO_ROUND), None)
 
 
 def save(db: Connection, project: Project, person_id: int, submission: Submission, scheme: AnnotationScheme) -> None:
     """Keeps the answer even if its lease has expired. Saving the same key again does nothing."""
     if is_saved(db, person_id, submission.book, submission.key):
         return
-    before = assignment_of(db, project, person_id, submission.book)
+    given = _assignments(db, project, person_id, submission.book)
+    before = max(
+        (row for row in given if submission.round in {None, row.round_id}),
+        key=lambda row: (row.state == "leased", row.key == submission.replaces, row.answer_id or 0, row.expires),
+        default=None,
+    )
     if before is None:
         raise InputError("This book was not given to you.")
-    if before.key not in {None, submission.replaces}:
+    if before.key not in {None, submission.replaces} or (before.superseded and before.state in ANSWERED):
         raise ConflictError("You answered this book in another tab or browser meanwhile.")
+    guideline = submission.guideline or round_queue.guideline_of(db, before.round_id) or scheme.guideline_id
     shown = before.suggestion_id is not None
     facts = {
         "key": submission.key,
         "suggestion_shown": shown,
-        "blind": not (shown or before.exposed),
+        "blind": not (before.exposed or any(row.suggestion_id for row in given)),
         "gold_check": before.gold_check,
-        "guideline_id": min(submission.guideline or scheme.guideline_id, scheme.guideline_id),
+        "guideline_id": min(guideline, scheme.guideline_id),
         "created": time.time(),
     }
     append(db, project, person_id, submission.book, submission.columns(db, project, scheme) | facts, before)
@@ -92,19 +109,32 @@ def save(db: Connection, project: Project, person_id: int, submission: Submissio
 def append(
     db: Connection, project: Project, person_id: int, book_id: int, columns: dict[str, Any], before: Row[Any] | None
 ) -> None:
-    """Add a revision, make it the current one, and update the book's counts."""
-    answer_id = db.execute(_INSERT, columns | {"book_id": book_id, "person_id": person_id}).scalar_one()
-    state, counts = before.state if before else "expired", columns["kind"] in ANSWERED
-    if not columns["gold_check"]:
-        recount(db, book_id, counts - (state in {"leased", *ANSWERED}), counts - (state in ANSWERED))
-    row = {
-        "book_id": book_id,
-        "person_id": person_id,
-        "round_id": NO_ROUND,
+    """Add a revision in the round of the assignment `before`, make it the current one, and update the book's counts.
+
+    It takes the place of the person's answer from another round, unless it is a skip.
+    """
+    round_id, state = (before.round_id, before.state) if before else (NO_ROUND, "expired")
+    place = {"book_id": book_id, "person_id": person_id, "round_id": round_id}
+    answer_id = db.execute(_INSERT, columns | place).scalar_one()
+    counts = columns["kind"] in ANSWERED
+    other = db.execute(_CURRENT_IN_OTHER_ROUND, {"book": book_id, "person": person_id, "round": round_id}).first()
+    superseded = other is not None and not counts
+    if other and counts:
+        db.execute(assignment.update().filter_by(**place | {"round_id": other.round_id}).values(superseded=True))
+    current = other or before
+    had = current is not None and current.state in ANSWERED and not (current.gold_check or current.superseded)
+    more = 0 if superseded else (counts and not columns["gold_check"]) - had
+    held = state == "leased" and round_id == NO_ROUND and not columns["gold_check"]
+    queue.recount(db, project, book_id, more - held, more)
+    if round_id != NO_ROUND:
+        taken, answers = counts - (state in {"leased", *ANSWERED}), counts - (state in ANSWERED)
+        round_queue.recount(db, round_id, book_id, taken, answers)
+    row = place | {
         "project_id": project.id,
         "state": columns["kind"],
         "expires": 0,
         "gold_check": columns["gold_check"],
+        "superseded": superseded,
         "answer_id": answer_id,
     }
     upsert(db, assignment, [row | ({"blind_answer_id": answer_id} if columns["blind"] else {})])

@@ -4,17 +4,19 @@ import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import Connection, Row, bindparam, exists, func, select
 
+from annotation.labelling import round_queue
+from annotation.labelling.settled_books import release
 from annotation.projects.project import Project
 from annotation.projects.settings import WorkSettings
 from annotation.store.database import upsert
-from annotation.store.schema import IN_QUEUE, NO_ROUND, assignment, book, ruling, suggestion
+from annotation.store.schema import IN_QUEUE, NO_ROUND, assignment, book, ruling, settlement, suggestion
 
 LEASES_PER_PERSON = 6  # several, so that the screen never waits for the next
-Status = Literal["working", "waiting", "done"]
+Status = Literal["working", "waiting", "done", "round done"]
 
 _mine = (assignment.c.book_id == book.c.id, assignment.c.person_id == bindparam("person"))
 _NEW_TO_PERSON = ~exists().where(*_mine, assignment.c.state != "expired")
@@ -23,12 +25,13 @@ _LEASED = (
     assignment.c.project_id == bindparam("project"),
     assignment.c.person_id == bindparam("person"),
     assignment.c.state == "leased",
+    assignment.c.round_id == NO_ROUND,
 )
 _EXPIRE = (
     assignment.update()
     .where(assignment.c.state == "leased", assignment.c.expires <= bindparam("now"))
     .values(state="expired")
-    .returning(assignment.c.book_id, assignment.c.gold_check)
+    .returning(assignment.c.book_id, assignment.c.round_id, assignment.c.gold_check)
 )
 _STILL_WANTED = exists().where(
     book.c.id == assignment.c.book_id, IN_QUEUE | (book.c.gold & ~book.c.removed & assignment.c.gold_check)
@@ -43,6 +46,7 @@ _COUNT = (
     book.update()
     .where(book.c.id == bindparam("book"))
     .values(taken=book.c.taken + bindparam("more_taken"), answers=book.c.answers + bindparam("more_answers"))
+    .returning(book.c.settled)
 )
 _OPEN = (
     select(book.c.id)
@@ -66,24 +70,58 @@ _lease = assignment.alias("lease")
 _LEASED_BOOK_IS_WANTED = exists().where(
     book.c.id == _lease.c.book_id, _IN_PROJECT, IN_QUEUE, book.c.answers < bindparam("needed"), _NEW_TO_PERSON
 )
-_HELD_BY_OTHERS = select(_lease.c.book_id).where(_lease.c.state == "leased", _LEASED_BOOK_IS_WANTED).limit(1)
+_HELD_BY_OTHERS = (
+    select(_lease.c.book_id)
+    .where(_lease.c.state == "leased", _lease.c.round_id == NO_ROUND, _LEASED_BOOK_IS_WANTED)
+    .limit(1)
+)
 
 
-def recount(db: Connection, book_id: int, taken: int, answers: int = 0) -> None:
+class Leases(NamedTuple):
+    books: list[int]  # in order
+    status: Status  # without books, whether one that others hold may still come to this person
+    round: Row[Any] | None = None  # the one that the person is working in
+
+
+def recount(db: Connection, project: Project, book_id: int, taken: int, answers: int = 0) -> None:
+    """A book that the model has settled returns to the queue with its first answer."""
     if taken or answers:
-        db.execute(_COUNT, {"book": book_id, "more_taken": taken, "more_answers": answers})
+        settled = db.scalar(_COUNT, {"book": book_id, "more_taken": taken, "more_answers": answers})
+        if settled and answers > 0:
+            release(db, project, settlement.c.book_id == book_id)
 
 
 def lease(
     db: Connection, project: Project, person_id: int, settings: WorkSettings, ahead: int = LEASES_PER_PERSON
-) -> list[int]:
-    """Renew the person's leases, except on books that have left the queue, and add new ones. Returns the books, in order."""
-    now, own = time.time(), {"project": project.id, "person": person_id}
-    for book_id, count in Counter(
-        row.book_id for row in db.execute(_EXPIRE, {"now": now}) if not row.gold_check
-    ).items():
-        recount(db, book_id, -count)
+) -> Leases:
+    """Renew the person's leases, except on books that have left the queue, and add new ones.
+
+    Someone in an open round gets only its books, and the oldest round comes first.
+    """
+    now = time.time()
+    expired = Counter((row.book_id, row.round_id) for row in db.execute(_EXPIRE, {"now": now}) if not row.gold_check)
+    for (book_id, round_id), count in expired.items():
+        if round_id == NO_ROUND:
+            recount(db, project, book_id, -count)
+        else:
+            round_queue.recount(db, round_id, book_id, -count)
     until = now + 60 * settings.lease_minutes
+    if rounds := round_queue.open_rounds(db, project, person_id):
+        for found in rounds:
+            if held := round_queue.lease(db, found, person_id, until, ahead):
+                return Leases(held, "working", found)
+        waiting = any(round_queue.is_held_by_others(db, found, person_id) for found in rounds)
+        return Leases([], "waiting" if waiting else "round done", rounds[-1])
+    if held := _lease_outside_rounds(db, project, person_id, settings, until, ahead):
+        return Leases(held, "working")
+    wanted = {"project": project.id, "person": person_id, "needed": settings.answers_per_book}
+    return Leases([], "waiting" if db.scalar(_HELD_BY_OTHERS, wanted) else "done")
+
+
+def _lease_outside_rounds(
+    db: Connection, project: Project, person_id: int, settings: WorkSettings, until: float, ahead: int
+) -> list[int]:
+    own = {"project": project.id, "person": person_id}
     held = sorted(db.scalars(_RENEW, own | {"until": until}))
     wanted = max(ahead - len(held), 0)
     checks = sum(random.random() < settings.gold_share for _ in range(wanted))
@@ -95,7 +133,7 @@ def lease(
     if not held and not fresh and settings.gold_share < 1:
         gold = []  # a gold check with no ordinary book around it would be recognised
     for book_id in fresh:
-        recount(db, book_id, 1)
+        recount(db, project, book_id, 1)
     for book_id in gold:
         fresh.insert(random.randint(0, len(fresh)), book_id)
     leased = {
@@ -112,19 +150,12 @@ def lease(
 
 
 def _suggest(db: Connection, person_id: int, book_ids: Sequence[int]) -> None:
+    """The audit of settled books stays blind."""
     if book_ids:
         newest = select(func.max(suggestion.c.id)).where(suggestion.c.book_id == assignment.c.book_id).scalar_subquery()
         db.execute(
             assignment.update()
-            .where(assignment.c.person_id == person_id, assignment.c.book_id.in_(book_ids))
+            .filter_by(person_id=person_id, round_id=NO_ROUND)
+            .where(assignment.c.book_id.in_(book_ids), ~exists().where(settlement.c.book_id == assignment.c.book_id))
             .values(suggestion_id=newest)
         )
-
-
-def status_of_empty_queue(db: Connection, project: Project, person_id: int, settings: WorkSettings) -> Status:
-    """Whether a book that others hold may still come to this person."""
-    return (
-        "waiting"
-        if db.scalar(_HELD_BY_OTHERS, {"project": project.id, "person": person_id, "needed": settings.answers_per_book})
-        else "done"
-    )

@@ -7,9 +7,13 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from annotation.projects.labels import StoredLabels, labels_id, labels_of
+from annotation.projects.live_model import live_version
 from annotation.projects.project import Project
+from annotation.projects.settings import get_value, set_value
 from annotation.store.schema import suggestion
 from imagine.inference.batch_output import BatchOutput
+
+_SUGGESTING = "suggesting model"
 
 
 def suggested_labels(output: BatchOutput) -> Iterator[tuple[int, StoredLabels, float]]:
@@ -45,4 +49,13 @@ def store_suggestions(project: Project, output: BatchOutput, book_ids: Sequence[
 
     found = list(suggested_labels(output))
     project.store.in_batches(found, write)
+    with project.store.write() as db:
+        set_value(db, project, _SUGGESTING, {live_version(project): output.version})
     return len(found)
+
+
+def suggesting_model(project: Project) -> str:
+    """The `model` of the live version's suggestions. With a project's own scheme, it is not that version's name."""
+    with project.store.read() as db:
+        live = live_version(project)
+        return get_value(db, project, _SUGGESTING, {}).get(live, live)

@@ -15,7 +15,7 @@ from annotation.store.schema import label_set
 from imagine.errors import InputError
 from imagine.features.cache import digest
 from imagine.taxonomies.taxonomy import Taxonomy
-from imagine.taxonomies.tree import LabelTree
+from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree
 
 KEY_SEPARATOR = "\t"  # no id can hold one
 
@@ -46,10 +46,29 @@ def genre_ids(genres: str | None) -> list[str]:
     return [key for key in node_keys(genres) if KEY_SEPARATOR not in key]
 
 
+def leaf_keys(genres: str | None) -> list[str]:
+    """Only the nodes that have none of their children among the labels."""
+    parents = {key.rpartition(KEY_SEPARATOR)[0] for key in node_keys(genres)}
+    return [key for key in node_keys(genres) if key not in parents]
+
+
 @lru_cache(maxsize=16)
 def names_by_key(tree: LabelTree) -> dict[str, str]:
     """Each node's name, or its path where another node has the same name."""
     return {KEY_SEPARATOR.join(node.ids[1:]): tree.column_names[node.column] for node in tree.nodes if node.level}
+
+
+def find_key(tree: LabelTree, node: str) -> str:
+    """The key of the one node that a key, an id, a name or a path means. Of namesakes, it is the one nearest the root."""
+    if node in names_by_key(tree):
+        return node
+    if not (found := [tree.nodes[index] for index in tree.find(node, 1) if tree.level[index]]):
+        raise InputError(f"{node.replace(KEY_SEPARATOR, PATH_SEPARATOR)!r} is not in the taxonomy.")
+    paths = {KEY_SEPARATOR.join(own.ids[1:]): own.names[1:] for own in found if own.level == found[0].level}
+    if len(paths) > 1:
+        meant = " or ".join(repr(PATH_SEPARATOR.join(names)) for names in list(paths.values())[:2])
+        raise InputError(f"{node!r} may mean {meant}. Write one of these.")
+    return next(iter(paths))
 
 
 def genre_names(taxonomy: Taxonomy, genres: str | None) -> list[str]:

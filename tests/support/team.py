@@ -6,9 +6,10 @@ from sqlalchemy import select
 
 from annotation.accounts import people, sessions
 from annotation.exchange.importing import import_books
-from annotation.labelling import screen
+from annotation.labelling import rounds, screen
 from annotation.projects.directory import enter
 from annotation.projects.labels import StoredLabels, labels_id, with_labels
+from annotation.projects.live_model import live_version
 from annotation.projects.settings import change_settings
 from annotation.store import schema
 from imagine import Book
@@ -81,8 +82,20 @@ def labelled_rows(project, table, *columns, **where):
     return [tuple(getattr(row, name) for name in columns) for row in found] if columns else found
 
 
-def suggest(project, books, genres, category="fiction"):
+def suggest(project, books, genres, category="fiction", **columns):
     with project.store.write() as db:
-        row = {"project_id": project.id, "model": "m", "usefulness": 0}
+        row = {"project_id": project.id, "model": "m", "usefulness": 0} | columns
         row["labels_id"] = labels_id(db, project, StoredLabels(category, genres))
         db.execute(schema.suggestion.insert(), [row | {"book_id": book} for book in books])
+
+
+def open_round(project, team, name="Pilot", answers_per_book=None, guideline=None, **selection):
+    plan = {"people": [person.name for person in team], "answers_per_book": answers_per_book, "guideline": guideline}
+    return rounds.create_round(project, rounds.RoundPlan(name=name, selection=selection, **plan))
+
+
+def suggest_as_live_model(project, confidences, genres="teen", estimated=False):
+    """`confidences` are by book id."""
+    version = live_version(project)
+    for book, confidence in confidences.items():
+        suggest(project, [book], genres, model=version, confidence=confidence, estimated=estimated)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nltk.metrics import masi_distance
 from nltk.metrics.agreement import AnnotationTask
+from sklearn.metrics import cohen_kappa_score
 
 from annotation.agreement.measure import measure
 from annotation.agreement.study import Study
@@ -19,7 +20,12 @@ from tests.support.team import add_books, add_people, add_person, answer, config
 
 TAXONOMY = load_taxonomy()
 ANSWERS = st.tuples(
-    st.sampled_from(TAXONOMY.category_ids), st.frozensets(st.sampled_from(["arts", "food", "meta", "teen"]), min_size=1)
+    st.sampled_from(TAXONOMY.category_ids),
+    st.frozensets(st.sampled_from(["arts", "food", "teen", "teen\ta", "teen\ta\tb", "teen\tc"]), min_size=1).map(
+        lambda keys: frozenset(
+            key[: end + 1].strip() for key in keys for end in range(len(key)) if key[end + 1 : end + 2] in "\t"
+        )
+    ),
 )
 TEAMS = st.dictionaries(st.tuples(st.integers(0, 7), st.integers(0, 3)), ANSWERS, min_size=12)
 
@@ -41,6 +47,60 @@ def test_the_set_alpha_equals_nltk(answers, distance):
     else:
         task = AnnotationTask([(coder, item, value) for (item, coder), value in shared.items()], masi_distance)
         assert alpha == pytest.approx(task.alpha())
+
+
+@given(TEAMS)
+def test_each_level_is_measured_on_the_answers_cut_off_there(answers):
+    levels = measure(votes_of(answers))["levels"]
+    assert [level["name"] for level in levels] == ["category", "genres", "sub-genres", "level 4"][: len(levels)]
+    for tabs, level in enumerate(levels[1:]):
+        reached = {item for (item, _), (_, keys) in answers.items() if any(key.count("\t") == tabs for key in keys)}
+        cut = {
+            key: (category, {own for own in keys if own.count("\t") <= tabs})
+            for key, (category, keys) in answers.items()
+            if key[0] in reached
+        }
+        expected = measure(votes_of(cut))
+        for figure in ("alpha", "books", "fleiss_kappa", "cohen_kappa"):
+            assert level[figure] == pytest.approx(expected[figure])
+
+
+def test_the_kappas_equal_nltk_and_scikit_learn():
+    rng = np.random.default_rng(0)
+    said = np.where(
+        rng.random((60, 3)) < 0.6, rng.integers(4, size=(60, 1)), rng.integers(4, size=(60, 3)) // [1, 2, 1]
+    )
+    votes = [(item, coder, said[item, coder]) for item in range(60) for coder in rng.permutation(3)]
+    items, coders, values = zip(*votes, strict=True)
+    found = measure(Votes.of(items, coders, [f"|{value}" for value in values]))
+    assert found["fleiss_kappa"] == pytest.approx(AnnotationTask([(c, i, v) for i, c, v in votes]).pi())
+    pairs = [cohen_kappa_score(said[:, a], said[:, b]) for a, b in ((0, 1), (0, 2), (1, 2))]
+    assert found["cohen_kappa"] == pytest.approx(np.mean(pairs))
+    binary = AnnotationTask([(c, i, v == 1) for i, c, v in votes])
+    assert found["per_label"]["1"]["fleiss_kappa"] == pytest.approx(binary.pi())
+
+
+def test_sub_genres_have_their_own_figures_and_books(project):
+    add_books(project, 4)
+    ann, bo = add_people(project, 2)
+    label_all(project, ann, lambda book: answer(book, "Epic Fantasy" if book < 4 else "teen"))
+    label_all(project, bo, lambda book: answer(book, {3: "Urban Fantasy", 4: "teen"}.get(book, "Epic Fantasy")))
+    study = Study(project)
+    genres, subgenres = study.report["levels"][1:]
+    assert (genres["alpha"], genres["books"], subgenres["books"], subgenres["raw_agreement"]) == (
+        1,
+        4,
+        3,
+        pytest.approx(2 / 3),
+    )
+    assert [name for name, entry in study.report["per_label"].items() if entry["subgenre"]] == [
+        "Epic Fantasy",
+        "Urban Fantasy",
+    ]
+    assert study.report["confused"] == [{"genres": ["Epic Fantasy", "Urban Fantasy"], "times": 1, "books": 1}]
+    assert study.books_behind("genre", "Urban Fantasy")[1] == [3]
+    [pair] = study.report["pairs"]
+    assert pair["cohen_kappa"] == pytest.approx(cohen_kappa_score(list("eeet"), list("eeut")))
 
 
 @given(TEAMS)

@@ -8,6 +8,7 @@ from annotation.consensus import final
 from annotation.consensus.dawid_skene import decide
 from annotation.consensus.votes import Votes
 from annotation.labelling import review
+from annotation.projects.labels import labels_of
 from annotation.store import schema
 from imagine import Book
 from imagine.taxonomies.reading import load_taxonomy
@@ -27,7 +28,10 @@ def test_final_labels_are_valid_and_keep_what_everyone_said(answers):
     votes = Votes.of(*zip(*answers, strict=True), answers.values(), TAXONOMY)
     consensus = decide(votes, 6)
     for index, item in enumerate(votes.items):
-        chosen = {TAXONOMY.category_ids[consensus.category[index]], *np.array(votes.labels)[consensus.labels[index]]}
+        chosen = {
+            TAXONOMY.category_ids[consensus.category[index]],
+            *np.array(votes.labels)[consensus.labels.toarray()[index]],
+        }
         said = [set(text.split("|")) for (own, _), text in answers.items() if own == item]
         assert 1 <= len(TAXONOMY.resolve("", chosen)[1]) <= 6
         assert chosen <= set.union(*said)
@@ -42,7 +46,54 @@ def test_two_careful_people_outweigh_three_careless_ones(several):
     said = np.where(rng.random((300, 5)) < care, truth[:, None], rng.integers(3, size=(300, 5)))
     votes = Votes.of(*np.indices(said.shape).reshape(2, -1), [f"|{value}" + "|z" * several for value in said.flat])
     majority = np.mean([np.bincount(row).argmax() for row in said] == truth)
-    assert np.mean(decide(votes).labels[:, :3].argmax(1) == truth) > max(majority + 0.05, 0.93)
+    assert np.mean(decide(votes).labels.toarray()[:, :3].argmax(1) == truth) > max(majority + 0.05, 0.93)
+
+
+def deep_answers(category):
+    nodes = [index for index, node in enumerate(TAXONOMY.tree.nodes) if node.ids[0] == category and node.level]
+    few = [index for index in nodes if TAXONOMY.tree.nodes[index].ids[1] in {"fantasy", "history", "teen"}]
+    return st.sets(st.sampled_from(few), min_size=1, max_size=3).map(
+        lambda own: "|".join(labels_of(TAXONOMY.tree, own))
+    )
+
+
+@given(
+    st.dictionaries(
+        st.tuples(st.integers(0, 5), st.integers(0, 2)),
+        st.sampled_from(TAXONOMY.category_ids).flatmap(deep_answers),
+        min_size=1,
+    ),
+    st.sampled_from([1, 6]),
+)
+def test_a_final_sub_genre_has_its_parent_and_the_genres_do_not_depend_on_it(answers, most):
+    votes = Votes.of(*zip(*answers, strict=True), answers.values(), TAXONOMY)
+    labels, genres = decide(votes, most).labels.toarray(), decide(votes.down_to(1), most).labels.toarray()
+    assert (labels[:, : genres.shape[1]].sum(1) == genres.sum(1)).all()
+    for index, item in enumerate(votes.items):
+        chosen = {votes.labels[column] for column in np.flatnonzero(labels[index])}
+        said = [set(text.split("|")) for (own, _), text in answers.items() if own == item]
+        assert {key.split("\t")[0] for key in chosen} <= chosen <= set.union(*said)
+        if most == 6 and len({"fiction" in one for one in said}) == 1:
+            assert chosen >= set.intersection(*said) - set(TAXONOMY.category_ids)
+
+
+@pytest.mark.parametrize(
+    ("given_by_each", "expected"),
+    [
+        (["Epic Fantasy", "Epic Fantasy", "Urban Fantasy"], "fantasy|fantasy\tepic-fantasy"),
+        (["Epic Fantasy", "Urban Fantasy"], "fantasy"),
+        (["Epic Fantasy", "fantasy", "fantasy"], "fantasy"),
+        (["Epic Fantasy", "Epic Fantasy", "teen"], "fantasy|fantasy\tepic-fantasy"),
+        (["Epic Fantasy", "teen", "teen"], "teen"),
+    ],
+)
+def test_consensus_goes_as_deep_as_most_people_do(sqlite_project, given_by_each, expected):
+    add_books(sqlite_project, 1)
+    for person, node in zip(add_people(sqlite_project, len(given_by_each)), given_by_each, strict=True):
+        hand_in(sqlite_project, person, answer(*held(sqlite_project, person), node))
+    final.refresh(sqlite_project)
+    [found] = labelled_rows(sqlite_project, schema.final)
+    assert found.genres == expected and found.review_rank is not None
 
 
 def test_imported_labels_give_way_to_answers_and_those_to_a_ruling(project):
