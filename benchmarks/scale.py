@@ -1,83 +1,104 @@
-"""The next book, search and the progress page at 10,000 and at 1,000,000 books: `python -m benchmarks.scale [FOLDER]`.
+"""Work at 10,000 and at 1,000,000 books with three answers each, and an import: `python -m benchmarks.scale [FOLDER]`.
 
-Both stores hold the same 3,000 answers. With a FOLDER the stores are kept there, and are made only once.
+All times are CPU time, on SQLite. With a FOLDER the stores are kept there, and are made only once.
 """
 
-import random
 import sys
-from collections.abc import Callable, Iterator
-from itertools import product
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from annotation.accounts.permissions import Person
 from annotation.books import catalogue
-from annotation.books.filters import STATUSES
+from annotation.books.filters import STATUSES, Filter
 from annotation.consensus import final
-from annotation.labelling import screen
+from annotation.labelling import review, screen
 from annotation.projects.directory import open_project
-from annotation.store import Store
-from benchmarks.common import scratch_home, seconds
-from imagine import Book
-from tests.support.team import add_books, add_people, answer, hand_in, held
+from annotation.projects.project import Project
+from benchmarks.common import scratch_home
+from imagine_app.cli import main as command
+from tests.support.large_project import fill, made_up_records, write_records
+from tests.support.team import answer
 
-SIZES, REPEATS = (10_000, 1_000_000), 40
-WORDS = ["".join(parts) for parts in product("ba ce di fo gu ha ke li mo nu pa re si to vu".split(), repeat=4)]
+SMALL, COPIES, WAITING, IMPORTED, REPEATS = 10_000, 100, 1000, 50_000, 21
+WORKER = Person(4, "simulated 3", "reviewer")
+RARE = next(made_up_records(1))["title"].split()[1]
 SEARCHES = {
-    "a rare word": WORDS[7],
+    "an id": "x9999",
+    "a rare word": RARE,
     "a common word": "the",
     "one letter": "b",
-    "a common and a rare word": f"the {WORDS[7]}",
+    "a common and a rare word": f"the {RARE}",
     "two common words": "the press",
     "no match": "the zzz",
 }
 
 
-def made_up(count: int) -> Iterator[Book]:
-    rng = random.Random(0)
-    for number in range(count):
-        first, second, author = rng.choices(WORDS, k=3)
-        yield Book(id=f"x{number}", title=f"The {first} {second}", authors=[author], publisher="Press", blurb="A tale.")
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
-def filled(folder: Path, size: int) -> Store:
+def filled(folder: Path, copies: int) -> Project:
     fresh, project = not folder.exists(), open_project(folder=folder)
     if fresh:
-        print(f"import of {size:,} books: {seconds(lambda: add_books(project, made_up(size))):.0f} s", flush=True)
-        for person, _ in product(add_people(project, 3), range(20)):
-            hand_in(project, person, *(answer(book, "romance") for book in held(project, person, 50)))
+        fill(project, SMALL, copies, WAITING)
     return project
 
 
-def work(project: Store) -> dict[str, Callable[[], object]]:
-    holding = screen.sync(project, 1, [])["held"]
+def work(project: Project) -> dict[str, Callable[[], object]]:
+    def save() -> None:
+        screen.sync(project, WORKER.id, [answer(leased.pop(0), "romance")], leased, ahead=0)
 
-    def next_book() -> None:
-        holding[:] = screen.sync(project, 1, [answer(holding[0], "romance")], holding[1:])["held"]
+    def lease() -> None:
+        leased[:] = screen.sync(project, WORKER.id, [], leased, ahead=len(leased) + 3)["held"]
 
-    def browse(**wanted: str) -> None:
+    def browse(wanted: Filter) -> None:
         with project.store.read() as db:
-            catalogue.browse(db, project, catalogue.Filter(**wanted))
+            catalogue.list_books(db, project, wanted)
 
-    def progress_page() -> None:
-        final.refresh_for_viewing(project)
+    def progress() -> None:
         with project.store.read() as db:
             catalogue.progress(db, project)
-        browse()
 
+    def books_page() -> None:
+        save()
+        final.refresh_for_viewing(project)
+        progress()
+        browse(Filter())
+
+    def next_review() -> None:
+        book = review.next_case(project, WORKER, "disputed")["case"]["book"]["id"]
+        review.rule(project, WORKER, review.Ruling(book=book, category="fiction", genres=["romance"]))
+
+    leased: list[int] = []
     return (
-        {"next book": next_book, "progress page": progress_page}
-        | {f"search, {name}": lambda search=search: browse(search=search) for name, search in SEARCHES.items()}
-        | {f"status {status}": lambda status=status: browse(status=status) for status in STATUSES}
-        | {"genre": lambda: browse(genre="travel")}
+        {"leasing": lease, "saving": save, "progress": progress, "an answer, then the Books page": books_page}
+        | {"the next review, and a ruling": next_review}
+        | {f"search, {name}": partial(browse, Filter(search)) for name, search in SEARCHES.items()}
+        | {f"status {status}": partial(browse, Filter(status=status)) for status in STATUSES}
+        | {"genre": partial(browse, Filter(genre="travel"))}
     )
+
+
+def import_speed(folder: Path) -> str:
+    write_records(path := folder / "books.jsonl", IMPORTED)
+    took = cpu_seconds(lambda: command(["books", "import", str(path)], standalone_mode=False))
+    return f"import of {IMPORTED:,} books with three answers each: {IMPORTED / took:,.0f} books a second"
 
 
 def main(kept: str = "") -> None:
     with scratch_home() as home:
-        small, large = [work(filled(Path(kept or home) / str(size), size)) for size in SIZES]
+        print(import_speed(home), flush=True)
+        small, large = [work(filled(Path(kept or home) / str(SMALL * copies), copies)) for copies in (1, COPIES)]
         for name in small:
-            few, many = (1000 * np.median([seconds(tasks[name]) for _ in range(REPEATS)]) for tasks in (small, large))
+            few, many = 1000 * np.median(
+                [[cpu_seconds(tasks[name]) for tasks in (small, large)] for _ in range(REPEATS)], 0
+            )
             print(f"{name}: {few:.1f} ms and {many:.1f} ms, {many / few:.1f}x", flush=True)
 
 

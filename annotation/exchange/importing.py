@@ -27,7 +27,7 @@ from annotation.scheme import current_taxonomy
 from annotation.store.database import bulk_insert
 from annotation.store.schema import book, book_import, source_record
 from imagine.books.book import NOTHING_TO_READ, storable
-from imagine.books.book_file import BookFile
+from imagine.books.book_file import UNMATCHED_COVERS, BookFile
 from imagine.books.rows import Row
 from imagine.books.samples import SAMPLE_SOURCE, sample_books
 from imagine.books.text import listed
@@ -58,7 +58,8 @@ def import_file(
                 db.execute(book_import.update().filter_by(id=report.import_id).values(kept))
     if not preview:
         remember_columns(project, source)
-    report.notes[:0] = notes + source.notes()
+    report.file_warnings.update(line for line in source.notes() if line.startswith(UNMATCHED_COVERS))
+    report.notes = [line for line in notes + source.notes() if line not in report.file_warnings]
     return report
 
 

@@ -147,8 +147,7 @@ class IncomingLabels:
         """With `drop_orphans`, a sub-genre whose genre is not among the genres goes, and does not bring that genre back."""
         entry, resolve = row.book, partial(self._resolve, any_number=True)
         if entry.subgenres and not self.taxonomy.subgenres:
-            note = "The project's taxonomy has no sub-genres, so the file's are not stored."
-            self._report.notes += [note] * (note not in self._report.notes)
+            self._report.file_warnings.add("The project's taxonomy has no sub-genres, so the file's are not stored.")
         if not drop_orphans:
             return resolve(entry.category, entry.genres, entry.subgenres)
         genres, kept = set(node_keys(resolve(entry.category, entry.genres).genres)), []

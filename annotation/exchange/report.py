@@ -36,7 +36,8 @@ class Report:
     rejected: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[tuple[int, str]] = field(default_factory=list)
     unattached: list[str] = field(default_factory=list)  # the images without a table that became new books
-    notes: list[str] = field(default_factory=list)  # on the whole file: its columns, sheets and unmatched covers
+    file_warnings: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)  # on the whole file: which columns, sheets and files were read
 
     def counts(self) -> dict[str, int]:
         """Those that are not zero."""
@@ -51,7 +52,7 @@ class Report:
         lines = [f"Row {row}: {problem}" for row, problem in sorted(found)]
         if self.attached and self.unattached:
             lines.append(f"These covers match no book, so each is a new book: {listed(self.unattached, 10)}.")
-        return lines
+        return lines + sorted(self.file_warnings)
 
     def __str__(self) -> str:
         rejected = len(self.rejected)

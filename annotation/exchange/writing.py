@@ -12,7 +12,7 @@ from annotation.accounts.people import find_or_add
 from annotation.books.assignments import Assignment, Given, assignments_of, rebuild
 from annotation.exchange.incoming_labels import Addition
 from annotation.exchange.matching import StoredBook
-from annotation.projects.changes import mark_changed
+from annotation.projects.changes import mark_changed, mark_new
 from annotation.projects.labels import labels_id
 from annotation.projects.project import Project
 from annotation.scheme import current_scheme
@@ -47,9 +47,10 @@ class BatchWriter:
         bulk_insert(db, assignment.name, Assignment._fields, assigned.values())
         self._insert_other_labels(additions)
         answered = {added.book_id for added in additions[answer]} - new.keys()
-        rebuild(db, self.project, answered | {added.book_id for added in additions[ruling]})
         if changed := {added.book_id for table in (answer, imported, settlement) for added in additions[table]}:
-            mark_changed(db, self.project, changed)
+            mark_new(db, self.project, sorted(changed & new.keys()))
+            mark_changed(db, self.project, changed - new.keys())
+        rebuild(db, self.project, answered | {added.book_id for added in additions[ruling]})
 
     def _insert_books(self, books: Sequence[StoredBook]) -> None:
         values, project_id = itemgetter(*_BOOK_COLUMNS), self.project.id

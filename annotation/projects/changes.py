@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, literal, select
 
 from annotation.projects.project import Project
 from annotation.store import schema
-from annotation.store.database import upsert
+from annotation.store.database import bulk_insert, upsert
 from annotation.store.schema import book, final, stale
 
 _COUNT = (
@@ -26,6 +26,12 @@ def mark_changed(db: Connection, project: Project, book_ids: Iterable[int]) -> N
     """Call it in every transaction that changes these books' answers, rulings, imported labels or settlements."""
     change = db.execute(_COUNT, {"project": project.id}).scalar_one()
     upsert(db, stale, [{"project_id": project.id, "book_id": key, "change": change} for key in set(book_ids)])
+
+
+def mark_new(db: Connection, project: Project, book_ids: Iterable[int]) -> None:
+    """A quicker `mark_changed`, for distinct books that this transaction has added."""
+    change = db.execute(_COUNT, {"project": project.id}).scalar_one()
+    bulk_insert(db, stale.name, stale.c.keys(), [(project.id, key, change) for key in book_ids])
 
 
 def mark_all_changed(db: Connection, project: Project) -> None:

@@ -22,9 +22,11 @@ NOTHING_TO_READ = "Give at least one of a cover, a title, a blurb, an author or 
 
 
 def _checked(name: str, text: str | None, limit: int = MAX_FIELD_CHARS) -> str:
-    if text and len(text) > limit:
+    if not text:
+        return ""
+    if len(text) > limit:
         raise TooLargeError(f"The {name} has {len(text):,} characters; the limit is {limit:,}.")
-    text = storable(text or "")
+    text = storable(text)
     text = text if name == "id" else unicodedata.normalize("NFC", text)
     return text if name == "blurb" else " ".join(text.split())
 
@@ -57,19 +59,17 @@ class Book:
             for name in ("id", "title", "publisher", "isbn", "language", "known_category", "audience", "category")
         }
         cleaned["blurb"] = _checked("blurb", self.blurb, MAX_BLURB_CHARS)
-        cleaned["language"], cleaned["audience"] = (
-            parse_language(cleaned["language"]),
-            parse_audience(cleaned["audience"]),
-        )
+        for name, parse in (("language", parse_language), ("audience", parse_audience)):
+            cleaned[name] = cleaned[name] and parse(cleaned[name])
         cleaned["cover"] = self.cover or None
         for name in ("authors", "genres") + ("subgenres",) * (self.subgenres is not None):
             values = getattr(self, name) or ()
             values = [values] if isinstance(values, str) else values
             if len(values) > MAX_AUTHORS:
                 raise TooLargeError(f"There are {len(values):,} {name}; the limit is {MAX_AUTHORS}.")
-            cleaned[name] = tuple(dict.fromkeys(filter(None, (_checked(name[:-1], v) for v in values))))
-        for name, value in cleaned.items():
-            object.__setattr__(self, name, value)
+            texts = [text for value in values if (text := _checked(name[:-1], value))]
+            cleaned[name] = tuple(dict.fromkeys(texts))
+        vars(self).update(cleaned)
 
     @property
     def text(self) -> str:

@@ -24,6 +24,7 @@ from imagine.books.tables import Table
 from imagine.books.text import listed
 from imagine.errors import InputError, TooLargeError
 
+UNMATCHED_COVERS = "Covers that match no book"
 _OPF = "metadata.opf"
 
 
@@ -102,7 +103,7 @@ class BookFile:
         if not number:
             raise InputError(" ".join([f"{self.path.name} holds no books.", *self.notes()]))
         if finder and finder.unmatched:
-            self._file_notes.append(f"Covers that match no book: {listed(finder.unmatched, 10)}.")
+            self._file_notes.append(f"{UNMATCHED_COVERS}: {listed(finder.unmatched, 10)}.")
 
     def _table_for(self, path: Path) -> Table:
         return Table(

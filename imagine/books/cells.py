@@ -12,9 +12,13 @@ UNDECODED = re.compile("[\udc80-\udcff]")  # what the "surrogateescape" error mo
 
 
 def cell_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str) and value.isascii():
+        return value.strip()
     if isinstance(value, Mapping | list | tuple):
         raise InputError("A list or an object stands where text should.")
-    if value is None or value != value:  # the second is NaN
+    if value != value:  # NaN
         return ""
     return UNDECODED.sub(
         "\ufffd", str(int(value) if isinstance(value, float) and value.is_integer() else value)
@@ -23,6 +27,8 @@ def cell_text(value: Any) -> str:
 
 def cell_list(value: Any, separators: str = r"[|;\n]") -> list[str]:
     """A list, a JSON list written into a cell, or text with separators."""
+    if value is None:
+        return []
     if isinstance(value, str) and value.lstrip().startswith(('["', "[]")):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

@@ -10,7 +10,7 @@ from stdnum import isbn as isbn_rules
 
 from imagine.books.audience import parse_audience
 from imagine.books.authors import authors_among, split_authors
-from imagine.books.book import NOTHING_TO_READ, Book, Cover
+from imagine.books.book import MAX_FIELD_CHARS, NOTHING_TO_READ, Book, Cover
 from imagine.books.cells import UNDECODED, cell_list, cell_text
 from imagine.books.columns import PERSON_NUMBERS
 from imagine.books.images import encode_image, open_cover
@@ -61,13 +61,13 @@ def to_row(number: int, record: Record | InputError, find_cover: FindCover) -> R
     if isinstance(record, InputError):
         return Row(number, Book(id=str(number)), error=str(record))
     sheet = record.get("sheet")
-    place, unread = f"On sheet “{sheet}”: " if sheet else "", Book(id=f"{sheet}!{number}" if sheet else str(number))
+    place, book_id = f"On sheet “{sheet}”: " if sheet else "", f"{sheet}!{number}" if sheet else str(number)
     try:
         own_id, warnings = cell_text(record.get("id")), _reading_warnings(record)
-        unread = Book(id=own_id) if own_id else unread
-        book = _book(unread.id, record, warnings)
+        book_id = own_id if 0 < len(own_id) <= MAX_FIELD_CHARS else book_id
+        book = _book(own_id or book_id, record, warnings)
     except InputError as error:
-        return Row(number, unread, error=place + str(error))
+        return Row(number, Book(id=book_id), error=place + str(error))
     try:
         stated = record.get("cover")
         if cover := record.get("found_cover") or (
@@ -111,13 +111,13 @@ def _book(book_id: str, record: Record, warnings: list[str]) -> Book:
 
     def parsed(parse: Callable[[str], str], name: str) -> str:
         try:
-            return parse("; ".join(cell_list(record.get(name)))[:200])
+            return parse("; ".join(cell_list(record[name]))[:200]) if name in record else ""
         except InputError as error:
             warnings.append(str(error))
             return ""
 
     stated_isbn = " / ".join(value for name in ("isbn13", "isbn") for value in cell_list(record.get(name)))
-    if not (isbn := clean_isbn(stated_isbn)) and re.search("[1-9]", stated_isbn):
+    if not (isbn := stated_isbn and clean_isbn(stated_isbn)) and re.search("[1-9]", stated_isbn):
         warnings.append(f"The ISBN “{stated_isbn[:40]}” is not valid, and is left out.")
     return Book(
         id=book_id,

@@ -12,7 +12,7 @@ _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
 def storable(text: str) -> str:
     """Text without the control characters that databases, XML and spreadsheets refuse."""
-    return _UNSTORABLE.sub(" ", text).strip()
+    return (text if text.isprintable() else _UNSTORABLE.sub(" ", text)).strip()
 
 
 def plain_text(text: str) -> str:

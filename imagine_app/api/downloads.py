@@ -13,6 +13,7 @@ from starlette.background import BackgroundTask
 from annotation.accounts.permissions import Person
 from annotation.books.catalogue import cover_for
 from annotation.errors import NotFoundError
+from annotation.exchange.enriching import enrich_import, enriched_name
 from annotation.exchange.exporting import What, export
 from annotation.labelling import exposure
 from annotation.labelling.answers import Id
@@ -64,6 +65,13 @@ def download_export(
     suffix: Annotated[str, Query(pattern=r"^\.[a-z]{1,10}$")] = ".zip",
 ) -> FileResponse:
     response = download(f"{what}{suffix}", lambda path: export(project, what, path, covers=False))
+    exposure.record_all(project, person)
+    return response
+
+
+@router.get("/imports/{number}/enriched")
+def download_enriched(project: InProject, person: Reader, number: Id) -> FileResponse:
+    response = download(enriched_name(project, number), lambda path: enrich_import(project, number, path))
     exposure.record_all(project, person)
     return response
 

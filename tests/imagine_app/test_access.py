@@ -41,6 +41,7 @@ ROUTES = {
     "GET /api/my-labels": (LABELLERS, 200),
     "POST /api/review/next": (READERS, 422),
     "GET /api/export": (READERS, 200),
+    "GET /api/imports/{number}/enriched": (READERS, 404),
     "GET /api/models/{version}": (READERS, 404),
     "POST /api/review/ruling": ({"reviewer", "admin"}, 422),
 }
@@ -83,7 +84,7 @@ PAGES = {
     "label": LABELLERS,
     **dict.fromkeys(["review", "books", "agreement", "models", "team"], READERS),
 }
-ADMINS_HANDLERS = "books_import books_add_samples books_preview models_act team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
+ADMINS_HANDLERS = "books_import books_change books_open_editor books_save_book books_duplicates books_duplicates_left books_add_samples books_preview models_act models_save_labels team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
 HANDLERS = {
     "demo_send": LABELLERS,
     **dict.fromkeys(["projects_create", "projects_show_taxonomy"], {"admin", "outsider"}),

@@ -77,16 +77,22 @@ class TableUpload:
     def add_result(self, elem_id: str) -> None:
         self.result = panel(elem_id=elem_id, elem_classes="result")
 
-    def add_preview(self, introduction: str) -> None:
-        """The `introduction` shows while nothing is uploaded."""
+    def add_preview(self, introduction: str, examine: Callable[[Call, BookFile], Any] = lambda *_: "") -> None:
+        """The `introduction` shows while nothing is uploaded. `examine` reads the whole file, and gives HTML about it."""
 
         def preview(call: Call, table: str | None, covers: str | None, choices: str | None) -> str:
             with suppress(NotFoundError), uploaded_books(call, table, covers, choices, self._limits) as books:
                 try:
-                    rows, problem = books.source.preview(), ""
+                    findings, rows, problem = examine(call, books.source), books.source.preview(), ""
                 except InputError as error:
-                    rows, problem = [], _for_page(error)
-                shown = {"rows": rows, "problem": problem, "source": books.source, "choices": books.choices}
+                    findings, rows, problem = "", [], _for_page(error)
+                shown = {
+                    "findings": findings,
+                    "rows": rows,
+                    "problem": problem,
+                    "source": books.source,
+                    "choices": books.choices,
+                }
                 return render("table_upload.html:preview", fields=self._mapped, **shown)
             return introduction
 
