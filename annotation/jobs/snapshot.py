@@ -41,6 +41,8 @@ class Snapshot:
                 ).order_by(schema.book.c.id)
             ):
                 book = book_from_row(project.store, row, taxonomy)
+                if labelled_only and row.held_out and book.is_generated:  # versions are compared on real books
+                    continue
                 entries.append(StoredBook(row.id, book, (bool(row.bad_cover), bool(row.bad_text)), row.held_out))
         return cls(taxonomy, entries)
 

@@ -18,6 +18,7 @@ Cover = str | PathLike[str] | bytes
 MAX_BLURB_CHARS = 50_000
 MAX_FIELD_CHARS = 2_000
 MAX_AUTHORS = 200
+GENERATED = "generated:"  # starts the id of a row that `imagine augment` made, so that every format keeps the mark
 NOTHING_TO_READ = "Give at least one of a cover, a title, a blurb, an author or a publisher."
 
 
@@ -75,6 +76,10 @@ class Book:
     def text(self) -> str:
         """Title and blurb, as the text encoder reads them."""
         return ". ".join(filter(None, (plain_text(self.title), plain_text(self.blurb))))
+
+    @property
+    def is_generated(self) -> bool:
+        return self.id.startswith(GENERATED)
 
     @property
     def is_empty(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from imagine.books.book import Book, work_fraction
+from imagine.books.book import Book, work_fraction, work_key
 from imagine.config import TuningConfig
 from imagine.encoders.text import TextEncoder
 from imagine.errors import InputError
@@ -59,6 +59,14 @@ def _fine_tune(model: OwnSchemeModel, books: Sequence[Book], targets: Targets, u
     return FineTuned(encoders.text, head)
 
 
+def _calibration_rows(books: Sequence[Book]) -> torch.Tensor:
+    """In a fixed random order. A generated row and its source give each other away, so they serve only if no other book does."""
+    augmented = {work_key(book) for book in books if book.is_generated}
+    rows = [row for row, book in enumerate(books) if work_key(book) not in augmented]
+    rows = rows or [row for row, book in enumerate(books) if not book.is_generated] or list(range(len(books)))
+    return torch.tensor(sorted(rows, key=lambda row: work_fraction(books[row], "calibration")))
+
+
 def train_on_books(
     model: OwnSchemeModel, books: Sequence[Book], partial_rows: Collection[int] = (), fine_tune: bool = False
 ) -> OwnSchemeModel:
@@ -77,9 +85,7 @@ def train_on_books(
     scores[:, nodes] += left_out
 
     learned = Learned(examples, Calibration(tree), torch.full((len(tree),), config.scheme.threshold))
-    rows = torch.tensor([work_fraction(book, "calibration") for book in books]).argsort()[
-        : _CALIBRATION_CELLS // len(tree)
-    ]
+    rows = _calibration_rows(books)[: _CALIBRATION_CELLS // len(tree)]
     by_head = None
     if fine_tune and len(books) >= MIN_BOOKS_TO_FINE_TUNE:
         rows = rows[: min(round(_UNSEEN_SHARE * len(books)), _MOST_UNSEEN)]

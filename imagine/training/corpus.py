@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from imagine.books.book import Book, work_fraction
+from imagine.books.book import Book, work_fraction, work_key
 from imagine.config import DataConfig
 from imagine.errors import InputError
 from imagine.model.targets import Targets
@@ -17,13 +17,32 @@ MIN_BOOKS = 10
 
 @dataclass(frozen=True)
 class Split:
-    """In a partly labelled book a listed label is true, but a missing one may be true too."""
+    """In a partly labelled book a listed label is true, but a missing one may be true too.
+
+    Generated rows are left out of validation, and out of training where their source is a validation book.
+    """
 
     taxonomy: Taxonomy
     books: Sequence[Book]
     valid: Sequence[Book]
     partial: Sequence[Book] = ()
     partial_valid: Sequence[Book] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("valid", "partial_valid"):
+            object.__setattr__(self, name, [book for book in getattr(self, name) if not book.is_generated])
+        validated = {work_key(book) for book in (*self.valid, *self.partial_valid)}
+        for name in ("books", "partial"):
+            kept = [book for book in getattr(self, name) if not (book.is_generated and work_key(book) in validated)]
+            object.__setattr__(self, name, kept)
+
+    def without_generated_for_gate(self, share: float) -> "Split":
+        """Without the generated rows of the works that `held_out_for_gate` may hold out."""
+        books, partial = (
+            [book for book in part if not (book.is_generated and work_fraction(book, "gate") < share)]
+            for part in (self.books, self.partial)
+        )
+        return replace(self, books=books, partial=partial)
 
     def limited(self, config: DataConfig) -> "Split":
         """Within the config's limits."""

@@ -48,6 +48,7 @@ class Features:
 def train(split: Split, config: Config, out: Path) -> Manifest | None:
     """Run again, it goes on where it stopped. Of several processes, all but the first help to fine-tune and return None."""
     require_free(out)
+    split = split.without_generated_for_gate(config.phases.gate_share)
     is_main, split, encoders = processes().is_main_process, split.limited(config.data), Encoders(config)
     tuned = train_text_encoder(encoders, *split.training_set(), split.taxonomy.tree)
     if not is_main:

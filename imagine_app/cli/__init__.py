@@ -4,6 +4,7 @@ import click
 
 from imagine_app.cli import (
     admin,
+    augment,
     books,
     doctor,
     enrich,
@@ -27,6 +28,7 @@ from imagine_app.cli import (
         enrich.enrich,
         train.train,
         train.evaluate,
+        augment.augment,
         recipes.recipes,
         recipes.compare,
         projects.projects,

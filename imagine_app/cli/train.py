@@ -192,7 +192,11 @@ def evaluate(
         refuse_overwriting(per_book, table)
         table_suffix(per_book)
     loaded = load_servable_model(find_bundle(model)) if damage else load_model(model)
-    books = labelled((table,), loaded.taxonomy, columns, covers)
+    given = labelled((table,), loaded.taxonomy, columns, covers)
+    if not (books := [book for book in given if not book.is_generated]):
+        raise click.ClickException(f"{table.name} has only generated rows, and a model is never scored on those.")
+    if len(books) < len(given):
+        note(f"{len(given) - len(books):,} generated rows are left out.")
     inspection = Inspection(books, loaded.score(books, FeatureCache()))
     complete = inspection.complete_books(damage)
     curves = (

@@ -226,7 +226,7 @@ def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_ag
 
 def test_a_given_language_and_a_minimum_score_change_the_answer(page):
     page.get_by_label("Title", exact=True).fill("Notes")
-    page.get_by_label("Language, if known").fill("ger")
+    page.get_by_role("textbox", name="Language").fill("ger")
     page.get_by_role("button", name="Find the genres").click()
     expect(page.locator(".verdict")).to_contain_text("German")
     expect(page.locator(".subject").first).to_be_visible()

@@ -164,7 +164,7 @@ class _Form:
             self.category = gr.Dropdown(_category_choices()["choices"], label="Category, if known", **options)
             audiences = [_UNKNOWN, *((name.capitalize(), name) for name in AUDIENCES)]
             audience = gr.Dropdown(audiences, label="Audience, if known", **options)
-            language = gr.Textbox(label="Language, if known", placeholder="Detected", max_lines=1, min_width=140)
+            language = gr.Textbox(label="Language", placeholder="If known", max_lines=1, min_width=140)
         options_fields = answer_options.add_fields()
         with gr.Row(elem_classes="actions"):
             run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
