@@ -1,9 +1,11 @@
 """`imagine guidelines`, `imagine taxonomy` and `imagine settings`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from imagine.errors import first_problem
 from imagine_app.cli.common import INPUT, Group, json_option, print_json, print_table, project, project_option
 
 _version_option = click.option("--version", type=click.IntRange(1, 2**31 - 1), help="By default the latest.")
@@ -43,7 +45,7 @@ def set_guidelines(file: Path) -> None:
 
 @click.group(cls=Group)
 def taxonomy() -> None:
-    """Show or replace a project's taxonomy."""
+    """Show, replace or edit a project's taxonomy."""
 
 
 @taxonomy.command("show")
@@ -62,6 +64,26 @@ def set_taxonomy(file: str) -> None:
     from annotation import scheme
 
     click.echo(f"The taxonomy is at version {scheme.set_taxonomy(project(), scheme.taxonomy_text(file))}.")
+
+
+@taxonomy.command("edit")
+@click.argument("action", type=click.Choice(["add", "rename", "move", "merge", "retire"]))
+@click.argument("node", default="")
+@click.option("--to", "target", default="", help="The new parent, or the node to merge into.")
+@click.option("--name", default="", help="For add and rename.")
+@click.option("--definition", help="For add and rename.")
+@project_option
+def edit_taxonomy(**fields: Any) -> None:
+    """Change one NODE, named by its name or path; for add, it is the parent. Answers follow."""
+    from pydantic import ValidationError
+
+    from annotation.projects import taxonomy_edits
+
+    try:
+        edit = taxonomy_edits.Edit(**fields)
+    except ValidationError as error:
+        raise click.UsageError(first_problem(error.errors())) from error
+    click.echo(f"The taxonomy is at version {taxonomy_edits.edit_taxonomy(project(), edit)}.")
 
 
 @click.group(cls=Group)

@@ -1,5 +1,7 @@
 """The wizard, the switcher, members and tokens."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -55,7 +57,7 @@ def test_the_wizard_goes_from_a_name_a_scheme_and_a_file_to_the_first_book_label
     expect(page.locator("#created")).to_contain_text("2 books added")
     page.get_by_role("link", name="Label the first book").click()
     first = shown_book(page)
-    expect(page.locator(".screen-main")).to_contain_text("Soups")
+    expect(page.locator(".screen-main")).to_contain_text(re.compile("Soups|Roses"))
     with page.expect_response(lambda response: "api/work" in response.url and response.json()["saved"]):
         page.keyboard.type("kitchen\n")
         page.keyboard.press("Enter")

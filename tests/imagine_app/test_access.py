@@ -66,6 +66,14 @@ TOKEN_ROUTES = {"GET /api/v1/projects": (SIGNED_IN, 200), "POST /api/v1/projects
             ["GET /books/{number}", "GET /imports/{import_id}/enriched", "GET /jobs/{job}", "GET /models/{version}"],
             (READERS, 404),
         ),
+        (["GET /rounds", "GET /settling"], (READERS, 200)),
+        (["GET /rounds/{round_id}"], (READERS, 404)),
+        (["POST /rounds", "PUT /rounds/{round_id}/people", "POST /settling", "POST /taxonomy/edits"], (ADMINS, 422)),
+        (
+            ["POST /rounds/{round_id}/close", "POST /rounds/{round_id}/again", "DELETE /rounds/{round_id}"],
+            (ADMINS, 404),
+        ),
+        (["DELETE /settling"], (ADMINS, 200)),
         (["POST /rulings"], ({"reviewer", "admin"}, 422)),
         (["PUT /taxonomy", "PUT /guidelines", "PATCH /settings", "PUT /live-model"], (ADMINS, 422)),
         (["POST /people", "PUT /people/{name}", "POST /books", "POST /imports", "POST /jobs"], (ADMINS, 422)),
@@ -75,7 +83,9 @@ TOKEN_ROUTES = {"GET /api/v1/projects": (SIGNED_IN, 200), "POST /api/v1/projects
     ]
     for route in routes
 }
-VALUES = dict.fromkeys(["book", "number", "job", "import_id"], 99) | dict.fromkeys(["version", "key", "name"], "none")
+VALUES = dict.fromkeys(["book", "number", "job", "import_id", "round_id"], 99) | dict.fromkeys(
+    ["version", "key", "name"], "none"
+)
 VALUES |= {"what": "labels", "ending": "csv", "project": "main"}
 PAGES = {
     "projects": SIGNED_IN,

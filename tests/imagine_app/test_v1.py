@@ -12,7 +12,8 @@ import pytest
 from sqlalchemy import select
 
 from annotation.accounts import api_tokens, people
-from annotation.projects.directory import open_project
+from annotation.jobs import scoring
+from annotation.projects.directory import create_project, open_project
 from annotation.store import schema
 from imagine.books.samples import example_books
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
@@ -229,6 +230,54 @@ def test_answers_are_saved_once_corrected_listed_and_ruled_on(app, api):
     assert api.post("rulings", json=ruling | {"replaces": book["ruling"]}).status_code == 204
 
 
+def test_a_pilot_is_issued_again_with_its_own_agreement_and_answers_follow_a_merge(app, api):
+    add_books(api, 6)
+    api.post("people", json={"name": "simulated"})
+    plan = {"name": "Pilot", "selection": {"sample": 4}, "people": ["Ada", "simulated"]}
+    pilot = api.post("rounds", json=plan).json()["id"]
+    clients = (api, client_of(app, "simulated", api.project))
+
+    def label(round_id, version, *orders):
+        for client, order in zip(clients, orders, strict=True):
+            leases = client.post("leases").json()
+            assert leases["guideline_version"] == version and [b["round"] for b in leases["books"]] == [round_id] * 4
+            numbers = sorted(book["number"] for book in leases["books"])
+            answers = [{"book": number, "genres": [genre]} for number, genre in zip(numbers, order, strict=True)]
+            assert not any(a["error"] for a in client.post("answers", json={"answers": answers}).json()["answers"])
+
+    api.put("guidelines", json={"text": "Clearer."})
+    label(pilot, 1, "AABB", "ABAB")
+    second = api.post(f"rounds/{pilot}/again?name=Second").json()["id"]
+    label(second, 2, "AABC", "AABC")
+    first, again = (api.get("agreement", params={"round_id": key}).json() for key in (pilot, second))
+    assert (first["cohen_kappa"], again["alpha"]) == (0, 1) and "Krippendorff" in again["methods"]
+    assert [(entry["complete"], bool(entry["closed"])) for entry in every(api, "rounds")] == [(4, True), (4, False)]
+    assert api.delete(f"rounds/{second}").status_code == 409
+    assert api.put(f"rounds/{second}/people", json={"people": ["Ada"]}).json()["people"] == ["Ada"]
+    assert api.post(f"rounds/{second}/close").json() == api.get(f"rounds/{second}").json()
+    for path in (f"rounds/{pilot}", f"agreement?round_id={pilot}"):
+        assert client_of(app, "Ada", "main").get(path).status_code == 404
+
+    merge = {"action": "merge", "node": "C", "target": "B", "replaces": 1}
+    assert [api.post("taxonomy/edits", json=merge).status_code for _ in range(2)] == [200, 409]
+    assert len(every(api, "books", genre="b")) == 2
+
+
+def test_the_model_settles_the_books_that_it_is_sure_of(app):
+    project = create_project(app.store, "easy", admin_id=app.admin.id)
+    api = client_of(app, "Ada", "easy")
+    books = [{"title": book.title, "blurb": book.blurb} for book in made_up_books(6)]
+    api.post("books", json={"books": books})
+    assert "has not read" in api.post("settling", json={"precision": 0.5}).json()["error"]
+    scoring.suggest(project)
+    [option] = api.get("settling?precision=0.5").json()["options"]
+    counts = api.post("settling", json={"precision": 0.5}).json()
+    assert counts == {"settled": option["books"] - 1, "audited": 1} and counts["settled"]
+    assert [book["labels"]["source"] for book in every(api, "books", status="settled")] == ["model"] * counts["settled"]
+    assert api.get("settling").json()["audits"][0]["audited"] == 1
+    assert api.delete("settling").json() == {"returned": counts["settled"]}
+
+
 def test_guidelines_taxonomy_and_settings_on_the_command_line(cli, tmp_path):
     cli("projects", "create", "other")
     other = ("--project", "other")
@@ -240,6 +289,8 @@ def test_guidelines_taxonomy_and_settings_on_the_command_line(cli, tmp_path):
     (toml := tmp_path / "again.toml").write_bytes(cli("taxonomy", "show", *other).stdout_bytes)
     assert "Bibel" in toml.read_text() and "version 2" in cli("taxonomy", "set", toml, *other).stdout
     assert "Romance" in cli("taxonomy", "show", "--version", 1, *other).stdout
+    cli("taxonomy", "edit", "add", "Atlas", "--name", "Seekarte", *other)
+    assert 'parent = "Atlas"' in cli("taxonomy", "show", *other).stdout
     cli("settings", "set", "answers_per_book=2", "gold-share=0.1", *other)
     assert '"answers_per_book": 2' in cli("settings", "show", "--json", *other).stdout
     assert "no setting" in cli("settings", "set", "overlap=2", code=1).output

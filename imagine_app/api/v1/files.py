@@ -8,10 +8,9 @@ from fastapi import Header, Path, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from annotation.exchange import enriching, importing, imports
+from annotation.exchange import importing, imports
 from annotation.exchange.exporting import What
 from annotation.exchange.report import Report
-from annotation.labelling import exposure
 from annotation.labelling.answers import Id
 from imagine.books.book_file import BookFile
 from imagine.books.columns import parse_chosen_columns
@@ -119,10 +118,7 @@ def undo_import(admin: AsAdmin, import_id: Id, with_answers: bool = False) -> im
 @router.get("/imports/{import_id}/enriched", response_class=FileResponse)
 def export_enriched(reader: AsReader, import_id: Id) -> FileResponse:
     """The imported file itself, with only the project's final labels added."""
-    name = enriching.enriched_name(reader.project, import_id)
-    response = downloads.download(name, partial(enriching.enrich_import, reader.project, import_id))
-    exposure.record_all(reader.project, reader.person)
-    return response
+    return downloads.download_enriched(reader.project, reader.person, import_id)
 
 
 @router.get("/exports/{what}.{ending}", response_class=FileResponse)

@@ -34,6 +34,7 @@ class LeasedBook(BaseModel):
     publisher: str
     blurb: str
     cover: bool = Field(description="whether it has one")
+    round: int = Field(description="0 outside rounds")
     suggestion: dict[str, str | list[str]] | None = Field(
         description="the model's labels, where the settings show them"
     )
@@ -42,6 +43,7 @@ class LeasedBook(BaseModel):
 class Leases(BaseModel):
     books: list[LeasedBook]
     status: str = Field(description="`working`, or why there is no book")
+    guideline_version: int = Field(description="the one to label by, which a round may fix")
 
 
 class NewAnswer(Submission, Given):
@@ -99,7 +101,7 @@ class NewRuling(review.Ruling, Given):
 def lease_books(labeller: AsLabeller, count: Annotated[int, Query(ge=1, le=MAX_AT_ONCE)] = 6) -> Leases:
     """The books that you are to label next. They are kept for you as long as the settings say."""
     reply = screen.sync(labeller.project, labeller.person.id, [], ahead=count)
-    return Leases(books=reply["cards"], status=reply["status"])
+    return Leases(books=reply["cards"], status=reply["status"], guideline_version=reply["versions"][1])
 
 
 @router.post("/answers")

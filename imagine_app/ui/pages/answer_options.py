@@ -43,6 +43,4 @@ class AnswerOptions:
         least, services = parse_min_score(min_score), call.services
         if names := str(shelves or "").strip():
             return cls(services.model_for_shelves(names), least, bool(read_all))
-        return cls(
-            services.model(project=call.project if call.person and call.person.role else None), least, bool(read_all)
-        )
+        return cls(call.model(), least, bool(read_all))
