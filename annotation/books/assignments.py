@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, select
 
 from annotation.labelling.answers import ANSWERED
+from annotation.labelling.settled_books import release
 from annotation.projects.changes import mark_changed
 from annotation.projects.project import Project
 from annotation.store.database import bulk_insert
-from annotation.store.schema import NO_ROUND, answer, assignment, book, round_book, ruling
+from annotation.store.schema import NO_ROUND, answer, assignment, book, round_book, ruling, settlement
 
 
 class Given(NamedTuple):
@@ -90,4 +91,5 @@ def rebuild(db: Connection, project: Project, book_ids: Collection[int]) -> None
         for key in map(tuple, rows(round_book, ("book_id", "round_id")))
     ]:
         db.execute(round_book.update().filter_by(book_id=bindparam("book"), round_id=bindparam("round")), in_rounds)
+    release(db, project, settlement.c.book_id.in_(list(current)) & ~settlement.c.audit)
     mark_changed(db, project, book_ids)

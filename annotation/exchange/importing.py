@@ -17,7 +17,7 @@ from annotation.books.originals import save_original
 from annotation.consensus import final
 from annotation.exchange.columns import choose_columns, remember_columns
 from annotation.exchange.incoming_labels import CORRECTOR, IncomingLabels
-from annotation.exchange.matching import Incoming, Matcher, StoredBook, differences
+from annotation.exchange.matching import Incoming, Matcher, StoredBook
 from annotation.exchange.report import Report
 from annotation.exchange.writing import BatchWriter
 from annotation.labelling.ordering import first_rank, is_held_out
@@ -141,7 +141,7 @@ class _Import:
             self.import_id = db.execute(insert.returning(book_import.c.id)).scalar_one()
         # A preview's books get numbers that no import beside it reaches.
         self.next_id = max(self.next_id, (db.scalar(select(func.max(book.c.id))) or 0) + 1, self.preview * 2**40)
-        self.labels.load(db, [stored["id"] for stored in self.matcher.load(db, batch)])
+        self.labels.load(db, [stored["id"] for stored in self.matcher.load(db, batch, self.import_id)])
         records = []
         for incoming in batch:
             try:
@@ -150,7 +150,8 @@ class _Import:
                 self.report.rejected.append((incoming.row.number, str(error)))
                 continue
             self.labels.add(incoming.row, stored["id"])
-            records.append((self.import_id, incoming.position, stored["id"]))
+            describes = bool(incoming.fields["title"]) and not incoming.is_exported
+            records.append((self.import_id, incoming.position, stored["id"], describes))
             self.report.last_book = stored["id"]
         if self.import_id:
             for stored in self.new:
@@ -185,8 +186,15 @@ class _Import:
         stored = self.matcher.survivor(matched)
         # A row that is as it was says nothing new of a book that was merged, or of one that it gave its made-up id.
         as_it_was = incoming.row.numbered and matched["record_id"] == incoming.record_id
-        changes = {} if as_it_was else differences(matched, incoming.fields)
+        changes = {} if as_it_was else incoming.differences(matched)
         changes = {name: value for name, value in changes.items() if value != stored[name]}
+        restored = stored["removed"] and not incoming.is_exported
+        if incoming.is_exported:  # the export may be older than an edit or a removal
+            if outdated := [name for name, value in changes.items() if self.matcher.had(stored, name, value)]:
+                self._warn(incoming, f"The book was edited since this export, so it keeps its own: {listed(outdated)}.")
+                changes = {name: value for name, value in changes.items() if name not in outdated}
+            if stored["removed"]:
+                self._warn(incoming, "The book was removed since this export, and stays so.")
         repeated = stored["id"] in self.met or stored["import_id"] == self.import_id
         if repeated and (conflicts := [name for name in changes if stored[name]]):
             self._warn(
@@ -194,28 +202,26 @@ class _Import:
                 f"An earlier row is the same book, with other values for: {listed(conflicts)}. Those are kept.",
             )
             changes = {name: value for name, value in changes.items() if name not in conflicts}
-        count = "restored" if stored["removed"] else "changed" if changes and not repeated else "known"
+        count = "restored" if restored else "changed" if changes and not repeated else "known"
         setattr(self.report, count, getattr(self.report, count) + 1)
-        self._change(stored, changes | ({"removed": False} if stored["removed"] else {}))
+        self._change(stored, changes | ({"removed": False} if restored else {}))
         self.met.add(stored["id"])
         return stored
 
     def _change(self, stored: StoredBook, changes: dict[str, Any]) -> None:
         if not changes:
             return
-        if self.new and stored["id"] >= self.new[0]["id"]:  # not written yet
-            stored |= changes
-            stored |= derived_columns(stored["record_id"], stored)
-        else:
+        if not (self.new and stored["id"] >= self.new[0]["id"]):  # a book that is not written yet needs no revision
             self.edits.setdefault(stored["id"], (dict(stored), {}))[1].update(changes)
-            stored |= changes
+        self.matcher.change(stored, changes)
 
     def _add(self, incoming: Incoming) -> StoredBook:
         row, record_id, fields = incoming.row, incoming.record_id, incoming.fields
         if not fields["cover"] and _is_empty(row):
             raise InputError(NOTHING_TO_READ if row.numbered else f"No book has the id {record_id}. {NOTHING_TO_READ}")
-        if other := next((s for s in self.matcher.having("record_id", record_id) if not s["removed"]), None):
-            self._warn(incoming, f"The id {record_id} belongs to another book, “{other['title'][:80]}”. Both are kept.")
+        if others := [other for other in self.matcher.having("record_id", record_id) if not other["removed"]]:
+            title = min(others, key=lambda other: other["id"])["title"]
+            self._warn(incoming, f"The id {record_id} belongs to another book, “{title[:80]}”. Both are kept.")
         own: dict[str, Any] = {
             "id": self.next_id,
             "project_id": self.project.id,

@@ -111,7 +111,7 @@ def undo_import(project: Project, import_id: int, with_answers: bool = False) ->
 
 
 def _books_of_import(db: Connection, project: Project, import_id: int) -> tuple[set[int], set[int], dict[int, int]]:
-    """All books that it may have changed; those that it added; and for some of these, another import that has them too."""
+    """All books that it may have changed; those that it added; and for some of these, another import that describes them."""
     records = select(book.c.id, book.c.import_id, book.c.merged_into, source_record.c.import_id.label("record_of"))
     records = records.join_from(source_record, book, book.c.id == source_record.c.book_id)
     rows = db.execute(records.where(source_record.c.import_id == import_id)).all()
@@ -120,7 +120,9 @@ def _books_of_import(db: Connection, project: Project, import_id: int) -> tuple[
     touched.update(db.scalars(select(revision.c.book_id).filter_by(import_id=import_id)))
     others = select(book_import.c.id).filter_by(project_id=project.id, undone=None).where(book_import.c.id != import_id)
     shared = records.where(
-        source_record.c.import_id.in_(others), (book.c.import_id == import_id) | book.c.merged_into.is_not(None)
+        source_record.c.describes,
+        source_record.c.import_id.in_(others),
+        (book.c.import_id == import_id) | book.c.merged_into.is_not(None),
     )
     heirs = {key: row.record_of for row in db.execute(shared) if (key := row.merged_into or row.id) in added}
     return touched, added, heirs

@@ -263,6 +263,7 @@ source_record = Table(
     _ref("book_import", "import_id", primary_key=True),
     Column("position", Integer, primary_key=True, autoincrement=False),  # among the file's records, from 1
     _ref("book"),
+    _required("describes", Boolean),  # false for a row of an export, a cover alone, or a few fields for a known id
     sqlite_with_rowid=False,
 )
 

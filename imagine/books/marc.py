@@ -79,6 +79,7 @@ def read_record(record: MarcRecord) -> Record | Skipped | InputError:
         "known_category": "fiction" if is_book and fixed[33] in "1fj" else "",
         "genres": _labels(record),
         **{scheme: _subject_codes(record, source) for scheme, source in SOURCE_CODES.items()},
+        "own_marc": _is_own(record),
         "warning": record.warning,
         "origin": record,
     }
@@ -123,10 +124,13 @@ def _audience(record: MarcRecord, code: str) -> str:
     return audience.audience_in_notes(notes) or audience.audience_in_notes(terms) or by_code
 
 
+def _is_own(record: MarcRecord) -> bool:
+    return any(field.get("a") == PROGRAM for field in record.tagged("040"))
+
+
 def _labels(record: MarcRecord) -> list[str]:
     """Only of IMAGINE's own export: another library's local terms are not of this taxonomy."""
-    is_own = any(field.get("a") == PROGRAM for field in record.tagged("040"))
-    sources = {"local/imagine", "local/imagine-category", *["local"] * is_own}
+    sources = {"local/imagine", "local/imagine-category", *["local"] * _is_own(record)}
     return [
         _text(field, "a") for field in record.tagged("650", "655") if field.get("2") in sources and not field.get("8")
     ]

@@ -23,7 +23,16 @@ FindCover = Callable[[str, str, str], Cover | None]  # by the path that a record
 
 PROGRAM = "IMAGINE"  # names the source of what is added to a catalogue
 CODE_SCHEMES = ("bisac", "thema")
-_EXTRAS = ("answers", "label_source", "label_check", "annotator", "category_score", "image_name", *CODE_SCHEMES)
+_EXTRAS = (
+    "answers",
+    "label_source",
+    "label_check",
+    "annotator",
+    "category_score",
+    "own_marc",
+    "image_name",
+    *CODE_SCHEMES,
+)
 _GROUPED = re.compile(r"\b\d{1,3}(?:[,.]\d{3}){2,4}\b")  # a spreadsheet took it for a number
 _ISBN = re.compile(r"(?<![\d.])\d[\d -]{7,15}[\dXx]")
 

@@ -416,6 +416,7 @@ def create_tables() -> None:
         sa.Column("import_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("book_id", sa.Integer(), nullable=False),
+        sa.Column("describes", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["book_id"], ["book.id"], name=op.f("fk_source_record_book_id")),
         sa.ForeignKeyConstraint(["import_id"], ["book_import.id"], name=op.f("fk_source_record_import_id")),
         sa.PrimaryKeyConstraint("import_id", "position", name=op.f("pk_source_record")),

@@ -87,6 +87,10 @@ def test_the_same_id_on_another_book_overwrites_nothing(bring, books, other):
     assert books("title")[:2] == [("Prde and Prejudice",), ("Walden",)]
 
 
+def test_a_blurb_that_only_lost_its_markup_is_a_change(bring):
+    assert [bring(f"id,title,blurb\n1,Emma,{blurb}\n").changed for blurb in ("<p>One.</p>", "One.")] == [0, 1]
+
+
 def test_conflicting_rows_are_reported_and_the_first_holds(bring, books):
     text = "id,title,blurb,category,genres\n1,Emma,One.,fiction,Romance\n1,Emma,Two.,fiction,Travel\n"
     assert [line[:20] for line in bring(text).problems()] == ["Row 3: An earlier ro"] * 2
@@ -104,7 +108,13 @@ def test_the_latest_labels_win_and_undo_brings_back_the_earlier(project, bring, 
 
 @pytest.fixture
 def worked(project):
-    marked_up = Book(id="x", title="<i>A</i> & B", authors=["Le Guin, Ursula K.", "Ann Bo"], blurb="One.\n<p>Two.</p>")
+    marked_up = Book(
+        id="x",
+        title="<i>A</i> & B",
+        authors=["Le Guin, Ursula K.", "Ann Bo"],
+        blurb="One.\n<p>Two.</p>",
+        publisher="Tor, Inc.",
+    )
     add_books(project, [*sample_books()[:3], marked_up, Book(id="cover", cover=sample_books()[4].cover)])
     for name in ("Ann", "Bo"):
         label(project, name, answer(1, "romance\tcontemporary-romance"), answer(4, "humor"), answer(5, kind="refer"))
@@ -219,6 +229,18 @@ def test_undo_leaves_a_book_that_a_later_import_has_too(project, bring, books):
     assert books() == []
 
 
+def test_an_old_export_takes_back_no_edit_or_removal_and_keeps_no_book_from_an_undo(project, bring, books, tmp_path):
+    first = bring(BOOKS).import_id
+    export(project, "books", out := tmp_path / "out.csv")
+    edit_book(project, 1, {"title": "Emma", "blurb": "A matchmaker."})
+    remove_books(project, [2])
+    edit_table(out, "1", publisher="Murray")
+    assert len(import_file(project, BookFile(out)).problems()) == 2
+    assert books("title", "blurb", "publisher") == [("Emma", "A matchmaker.", "Murray")]
+    undo_import(project, first)
+    assert books() == []
+
+
 def test_undo_takes_imported_answers_off_known_books(project, bring, books):
     bring(BOOKS)
     label(project, "Ann", answer(1, "romance"))
@@ -249,7 +271,7 @@ def test_a_preview_reports_what_the_import_does_and_undo_reverses_it(project, br
         report = bring(text)
         assert (preview.counts(), preview.problems()) == (report.counts(), report.problems())
         states.append((report.import_id, before))
-    for import_id, before in reversed(states):
+    for import_id, before in reversed([state for state in states if state[0]]):
         undo_import(project, import_id)
         assert books() == before
 

@@ -71,7 +71,9 @@ def _fill_first_project(db: sa.Connection) -> None:
             for column in columns
         )
         op.execute(f"INSERT INTO {name} SELECT {', '.join(values)} FROM old_{name} o")
-    op.execute("INSERT INTO source_record (import_id, position, book_id) SELECT import_id, id, id FROM book")
+    op.execute(
+        "INSERT INTO source_record (import_id, position, book_id, describes) SELECT import_id, id, id, true FROM book"
+    )
     labelled = " UNION ".join(f"SELECT book_id FROM {name}" for name in _LABELLED if name != "suggestion")
     op.execute(f"INSERT INTO stale (project_id, book_id, change) SELECT 1, book_id, 1 FROM ({labelled}) b")
     for statement in ("DROP INDEX old_labels", "DROP INDEX old_files", "DROP TABLE old_derived"):
