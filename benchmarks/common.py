@@ -1,6 +1,8 @@
 """What the benchmarks share."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,12 @@ import numpy as np
 from imagine import Book
 from imagine.books.book_file import BookFile, labelled_books
 from imagine.taxonomies.reading import load_taxonomy
+
+IMAGINE = [sys.executable, "-m", "imagine_app"]
+
+
+def imagine(*arguments: object) -> None:
+    subprocess.run([*IMAGINE, *map(str, arguments)], check=True, capture_output=True)
 
 
 def read_books(data: Path, name: str) -> list[Book]:

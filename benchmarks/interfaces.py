@@ -1,7 +1,6 @@
 """Start-up, memory, streaming, and saves during a burst of uploads: `python -m benchmarks.interfaces`."""
 
 import subprocess
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import Manager
@@ -13,7 +12,7 @@ import numpy as np
 import psutil
 
 from annotation.projects.directory import open_project
-from benchmarks.common import scratch_home, seconds, spread
+from benchmarks.common import IMAGINE, scratch_home, seconds, spread
 from imagine.books.samples import example_books
 from tests.support.browser import chromium, open_page
 from tests.support.corpus import made_up_books
@@ -21,7 +20,6 @@ from tests.support.server import Server
 from tests.support.team import add_books, add_person, answer
 from tests.support.tiny import table
 
-IMAGINE = [sys.executable, "-m", "imagine_app"]
 UPLOADERS = 30
 
 

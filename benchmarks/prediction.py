@@ -2,10 +2,10 @@
 
 The peer is Swin-B, XLNet on the blurb and on the cover's text, and RapidOCR at its defaults, in batches of like
 length. Its weights are random, which takes the same time, and its small classifiers are left out. With
-PEER_BOOKS it is timed on an even sample of the table. Both use a GPU if there is one.
+PEER_BOOKS it is timed on an even sample of the table. Both use a GPU if there is one. The books are
+not training books, whose texts the model would be too sure of.
 """
 
-import subprocess
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -17,7 +17,7 @@ import torch
 from rapidocr import RapidOCR
 from transformers import AutoTokenizer, XLNetConfig, XLNetModel
 
-from benchmarks.common import complete, read_books, scratch_home, seconds, spread
+from benchmarks.common import complete, imagine, read_books, scratch_home, seconds, spread
 from imagine import Book
 from imagine.books.images import cover_bytes, open_cover
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
@@ -50,32 +50,37 @@ class PaperStack:
 
 
 def main(data: str, count: str = "1000", peer_count: str = "") -> None:
-    books, peer = complete(read_books(Path(data), "readers-train"))[-int(count) :], PaperStack()
+    books, peer = (
+        [*complete(read_books(Path(data), "readers-valid")), *complete(read_books(Path(data), "readers-test"))][
+            -int(count) :
+        ],
+        PaperStack(),
+    )
     peer.run(books[-1:])
     with scratch_home() as home:
         with Server(home) as server:
             post = partial(server.wait_for_model().client().post, "/api/predict")
 
             def send(book: Book) -> None:
-                fields = {"title": book.title, "blurb": book.blurb, "authors": list(book.authors)}
+                fields = {"title": book.title, "blurb": book.blurb, "authors": list(book.authors), "read_all": True}
                 post(data=fields, files={"cover": cover_bytes(book.cover)}).raise_for_status()
 
             # In turns, so that a slow minute of the machine falls on both.
             pairs = [(seconds(partial(send, book)), seconds(partial(peer.run, [book]))) for book in books[:SINGLES]]
         own, theirs = zip(*pairs, strict=True)
         print(
-            f"one book through HTTP: {spread(own)}; the peer {spread(theirs)}; {np.median(theirs) / np.median(own):.1f}x"
+            f"one book through HTTP, everything read: {spread(own)}; the peer {spread(theirs)}; {np.median(theirs) / np.median(own):.1f}x"
         )
 
         write_table(
             home / "books.jsonl", BOOK_FIELDS, (book_record(book, str(Path(book.cover).resolve())) for book in books)
         )
-        command = [sys.executable, "-m", "imagine_app", "predict", home / "books.jsonl", "--out", home / "out.jsonl"]
-        table = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+        table = seconds(partial(imagine, "predict", home / "books.jsonl", "--out", home / "out.jsonl"))
+        skipped = (home / "out.jsonl").read_text().count("cover_skipped")
     sample = books[:: len(books) // int(peer_count or count)]
     peer_table = seconds(partial(peer.run, sample)) * len(books) / len(sample)
     print(
-        f"{len(books):,} books by `imagine predict`, start included: {table:.0f} s; "
+        f"{len(books):,} books by `imagine predict`, start included, {skipped} covers skipped: {table:.0f} s; "
         f"the peer, from {len(sample):,} books: {peer_table:.0f} s; {peer_table / table:.1f}x"
     )
 

@@ -31,7 +31,7 @@ def _normalisation(folder: Path, network: Any) -> tuple[list[float], list[float]
         raise ModelError(f"{folder} needs a preprocessor_config.json with image_mean and image_std.") from error
 
 
-class _Backbone(nn.Module):
+class Backbone(nn.Module):
     """Reads `[covers, height, width, 3]` bytes."""
 
     mean: Tensor
@@ -64,11 +64,11 @@ class CoverEncoder:
         is_transformer = stated.get("model_type") in {"siglip_vision_model", "vit", "dinov2"}
         if self.precision == "int8" and is_transformer and stated.get("hidden_size", NARROWEST) >= NARROWEST:
             example = torch.zeros(1, config.height, config.width, 3, dtype=torch.uint8)
-            self._int8 = Int8Network(f"{files_identity(folder)} {example.shape}", lambda: (_Backbone(folder), example))
+            self._int8 = Int8Network(f"{files_identity(folder)} {example.shape}", lambda: (Backbone(folder), example))
 
     @cached_property
-    def _backbone(self) -> _Backbone:
-        backbone = _Backbone(self._folder).to(self.device)
+    def _backbone(self) -> Backbone:
+        backbone = Backbone(self._folder).to(self.device)
         backbone.network.to(torch.bfloat16 if self.precision == "bf16" else torch.float32)
         return backbone
 

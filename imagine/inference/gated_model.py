@@ -31,18 +31,15 @@ class GatedModel(Classifier):
     def encode(
         self, books: Sequence[Book], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
     ) -> EncodedBooks:
-        """Crops photos, and runs the encoders. `known` has vectors of some texts."""
+        """Runs the encoders, and crops photos. `known` has vectors of some texts."""
         if not self.manifest.shape.cover:
             books = [replace(book, cover=None) for book in books]
-        if self.manifest.config.answer.crop_photos and any(book.cover for book in books):
-            from imagine.features.photos import crop_photos
-
-            books, corners = crop_photos(books, cache)
-            encoded = self.encoders.encode(books, cache, known)
-            for cover, own in zip(encoded.covers, corners, strict=True):
-                cover.corners = own
+        encoded = self.encoders.encode(books, cache, known)
+        if not (self.manifest.config.answer.crop_photos and any(book.cover for book in books)):
             return encoded
-        return self.encoders.encode(books, cache, known)
+        from imagine.features.photos import with_photos_cropped
+
+        return with_photos_cropped(encoded, self.encoders, cache)
 
     def _score(self, books: Sequence[Book], cache: FeatureCache | None, covers: ReadCover) -> BatchOutput:
         has_cover = np.array([bool(book.cover and self.manifest.shape.cover) for book in books], bool)

@@ -24,6 +24,9 @@ _SCHOOL_BOOK = re.compile(r"\b(?:work|activity |practice |text)books?\b|\bworksh
 _PRIMARY_SCHOOL = re.compile(
     r"\b(?:(?:year|grade) [1-6]|KS[12]|key stage [12]|kindergarten|preschool)\b", re.IGNORECASE
 )
+_LATER_STUDY = re.compile(
+    r"\b(?:AS?[ -]level|GCSE|university|undergraduate|piano|ABRSM)\b", re.IGNORECASE
+)  # have years and grades too
 
 
 def stated_audience(text: str) -> str:
@@ -32,7 +35,8 @@ def stated_audience(text: str) -> str:
         return ADULT
     if (ages := _AGES.search(text)) and int(ages[1]) < int(ages[2]) <= 18:
         return CHILDREN if int(ages[1]) + int(ages[2]) < 2 * _FIRST_TEEN_AGE else YOUNG_ADULT
-    return CHILDREN if _SCHOOL_BOOK.search(text) and _PRIMARY_SCHOOL.search(text) else ""
+    primary = _SCHOOL_BOOK.search(text) and _PRIMARY_SCHOOL.search(text) and not _LATER_STUDY.search(text)
+    return CHILDREN if primary else ""
 
 
 def respect_known_facts(

@@ -22,7 +22,7 @@ from imagine.features.cache import FeatureCache
 from imagine.features.encoders import Encoders
 from imagine.features.inputs import Inputs
 from imagine.features.names import NameTable
-from imagine.features.photos import crop_photos
+from imagine.features.photos import with_photos_cropped
 from imagine.model.branches import MULTIMODAL
 from imagine.model.bundle import Bundle
 from imagine.model.manifest import Manifest
@@ -72,8 +72,6 @@ def retrain_bundle(
     as_trained = targets.reindexed(torch.from_numpy(trained.positions_in(taxonomy.tree)))
     if not old.shape.cover:
         books = [replace(book, cover=None) for book in books]
-    elif config.answer.crop_photos:
-        books, _ = crop_photos(books, FeatureCache())
     if full:
         encoders = Encoders(config, TextEncoder(config.text, encoders.tuned_weights, encoders.text.identity))
         all_partial = torch.ones(len(books), dtype=torch.bool)
@@ -84,7 +82,10 @@ def retrain_bundle(
     fold, anchors = folds_of(books, config.folds), section("anchors", parent.memory)
     graph = fit_graph(books, as_trained.by_column(trained), trained, fold, config, corpus_names, anchors)
     builders = [replace(parent.input_builder, names=names) for names in graph.folds]
-    team = replace(EncodedDataset.of(books, targets, encoders).features(builders, fold), flagged_uninformative=flags)
+    dataset = EncodedDataset.of(books, targets, encoders)
+    if config.answer.crop_photos:
+        dataset.encoded = with_photos_cropped(dataset.encoded, encoders, FeatureCache())
+    team = replace(dataset.features(builders, fold), flagged_uninformative=flags)
 
     junk, synthetic = stored_junk(parent.memory), synthetic_books(parent.memory, _SYNTHETIC_BOOKS, taxonomy.tree)
     learn_house_rules(network, team, synthetic, junk)

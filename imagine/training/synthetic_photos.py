@@ -16,14 +16,15 @@ def _noise(rng: np.random.Generator, size: tuple[int, int], cells: Sequence[Any]
 
 def surface(rng: np.random.Generator, size: tuple[int, int], pictures: Sequence[np.ndarray]) -> np.ndarray:
     """A plain, grained, blotchy or checked surface, or a part of one of `pictures`; sometimes with clutter on it."""
-    kind, (x, y) = rng.integers(8), np.meshgrid(*(np.linspace(0, 1, n, dtype=np.float32) for n in size))
+    kind, (x, y) = rng.integers(9), np.meshgrid(*(np.linspace(0, 1, n, dtype=np.float32) for n in size))
     first = rng.choice(
         [rng.uniform(0, 255, 3), np.full(3, rng.uniform(0, 255)), rng.uniform(60, 230) * np.array([1, 0.7, 0.45])]
     )
     second = first * rng.uniform(0.5, 1.3) if rng.random() < 0.6 else rng.uniform(0, 255, 3)
-    if kind < 3:
+    if kind in {0, 1, 2, 8}:
         picture = pictures[int(rng.integers(len(pictures)))]
-        height, width = (np.array(picture.shape[:2]) * rng.uniform(0.2, 0.9)).astype(int) + 1
+        picture = np.tile(picture, [*rng.integers(2, 6, 2).tolist(), 1]) if rng.random() < 0.2 else picture
+        height, width = (np.array(picture.shape[:2]) * rng.uniform(0.5, 0.99)).astype(int) + 1
         top, left = rng.integers(picture.shape[0] - height + 1), rng.integers(picture.shape[1] - width + 1)
         image = cv2.resize(
             np.rot90(picture[top : top + height, left : left + width], int(rng.integers(4))).copy(), size
@@ -42,7 +43,7 @@ def surface(rng: np.random.Generator, size: tuple[int, int], pictures: Sequence[
             u, v = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
             mix = (np.sin(across * u) * np.cos(down * v) > rng.choice([0, 0, 0.8]))[..., None]
         else:
-            mix = sum(_noise(rng, size, (cells, cells)) for cells in rng.integers(2, [8, 30, 100])) / 3 * 2 - 0.5
+            mix = sum(_noise(rng, size, (cells, cells)) for cells in rng.integers(2, [20, 90, 250])) / 3 * 3 - 1
         image = first + mix * (second - first)
     image = np.ascontiguousarray(image, np.float32)
     for _ in range(rng.integers(1, 12) * (rng.random() < 1 / 3)):
