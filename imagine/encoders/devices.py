@@ -34,7 +34,7 @@ def best_device() -> torch.device:
     return torch.device("cpu")
 
 
-def _has_bf16(device: torch.device) -> bool:
+def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("amx_bf16", "avx512_bf16")))
@@ -45,9 +45,9 @@ def best_precision(device: torch.device) -> Precision:
     asked = environment().precision
     if device.type == "cpu":
         return asked or "int8"
-    return asked if asked and asked != "int8" else "bf16" if _has_bf16(device) else "fp32"
+    return asked if asked and asked != "int8" else "bf16" if has_bf16(device) else "fp32"
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
     """For training: bf16 arithmetic on fp32 weights, where the hardware has it."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=environment().precision != "fp32" and _has_bf16(device))
+    return torch.autocast(device.type, torch.bfloat16, enabled=environment().precision != "fp32" and has_bf16(device))

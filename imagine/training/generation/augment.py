@@ -20,7 +20,7 @@ from imagine.training.generation.planning import MIN_BLURB_WORDS, Planned, can_b
 from imagine.training.generation.sdedit import CoverVarier
 from imagine.training.generation.subject_check import SubjectCheck
 
-_BATCH = 16
+_BATCH = 32
 _COLUMNS = {**BOOK_FIELDS, "subgenres": list, "language": str, "source_id": str, "generated_by": str}
 
 

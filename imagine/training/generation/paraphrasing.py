@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from imagine.books.text import plain_text
-from imagine.encoders.devices import best_device
+from imagine.encoders.devices import best_device, has_bf16
 from imagine.encoders.pretrained import import_transformers
 from imagine.errors import ModelError
 
@@ -28,7 +28,7 @@ class Paraphraser:
         try:
             self._is_text_to_text = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
             kind = transformers.AutoModelForSeq2SeqLM if self._is_text_to_text else transformers.AutoModelForCausalLM
-            dtype = "auto" if best_device().type == "cuda" else torch.float32
+            dtype = torch.bfloat16 if has_bf16(best_device()) else torch.float32
             self._model = kind.from_pretrained(name, dtype=dtype).to(best_device())
             side = "right" if self._is_text_to_text else "left"
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side=side)
@@ -37,7 +37,7 @@ class Paraphraser:
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
 
     def __call__(self, blurbs: Sequence[str], seeds: Sequence[int]) -> list[str]:
-        """Each blurb has its own random numbers, so its paraphrase does not depend on the others in the batch."""
+        """Each blurb has its own random numbers, so the others in the batch change its paraphrase only by rounding."""
         tokenizer, generators = self._tokenizer, [torch.Generator().manual_seed(seed) for seed in seeds]
 
         def sample(_: Tensor, logits: Tensor) -> Tensor:

@@ -85,7 +85,7 @@ def test_rows_are_marked_and_seeded_and_an_interrupted_run_goes_on(taxonomy, tmp
     failing.add(len(sizes) + 2)
     with pytest.raises(KeyboardInterrupt):
         generation.augment(BOOKS, taxonomy, settings, second := tmp_path / f"second{suffix}")
-    assert generation.augment(BOOKS, taxonomy, settings, second).reused == 16 < whole.written
+    assert generation.augment(BOOKS, taxonomy, settings, second).reused == 32 < whole.written
     assert first.read_bytes() == second.read_bytes()
     generation.augment(BOOKS, taxonomy, replace(settings, seed=1), second)
     assert first.read_bytes() != second.read_bytes()
@@ -113,7 +113,8 @@ def test_no_generated_row_reaches_validation_or_stands_in_for_a_held_out_book(ta
 
 
 @pytest.mark.parametrize("chat", [True, False])
-def test_a_paraphrase_depends_on_its_seed_and_not_on_its_batch(tmp_path, chat):
+def test_a_paraphrase_depends_on_its_seed_and_not_on_its_batch(tmp_path, chat, monkeypatch):
+    monkeypatch.setattr("imagine.training.generation.paraphrasing.has_bf16", lambda _: False)  # its rounding may differ
     torch.manual_seed(0)
     ids = {"vocab_size": len(WORDS), "pad_token_id": 0, "eos_token_id": 3}
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
