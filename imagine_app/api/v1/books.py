@@ -14,6 +14,7 @@ from annotation.errors import NotFoundError
 from annotation.labelling import exposure
 from annotation.labelling.answers import Id
 from annotation.scheme import current_taxonomy
+from imagine.books.book import storable
 from imagine.errors import InputError
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine_app.api import downloads
@@ -98,7 +99,7 @@ class BookFilter(BaseModel):
     def as_filter(self) -> Filter:
         if self.status not in {"", *STATUSES}:
             raise InputError(f"The status must be one of: {', '.join(STATUSES)}.")
-        return Filter(**self.model_dump())
+        return Filter(self.search, self.status, storable(self.category), storable(self.genre), import_id=self.import_id)
 
 
 def _fields(row: Row[Any], taxonomy: Taxonomy) -> dict[str, Any]:
