@@ -163,12 +163,12 @@ def _compute(db: Connection, project: Project, book_ids: Collection[int] | None)
         found[row.book_id] = Final(row.category, row.genres, "ruling", 1.0) if row.genres else _REFERRED
     referred = {key for key, entry in found.items() if entry is _REFERRED}
     current = (
-        select(answer.c.book_id)
-        .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.answer_id == answer.c.id))
-        .join(book, book.c.id == answer.c.book_id)
+        select(book.c.id)
+        .join_from(book, assignment)
+        .join(answer, answer.c.id == assignment.c.answer_id)
         .where(*books, ~assignment.c.superseded)
     )
-    ruled_since = exists().where(ruling.c.book_id == answer.c.book_id, ruling.c.created >= answer.c.created)
+    ruled_since = exists().where(ruling.c.book_id == book.c.id, ruling.c.created >= answer.c.created)
     without_labels = current.join(label_set, label_set.c.id == answer.c.labels_id).where(label_set.c.genres == "")
     referred.update(db.scalars(without_labels.where(answer.c.kind.in_(ANSWERED), ~ruled_since)))
     for key in referred:
@@ -178,7 +178,7 @@ def _compute(db: Connection, project: Project, book_ids: Collection[int] | None)
     flagged = (  # by at least half of the book's annotators
         current.add_columns(*(2 * func.sum(case((flag, 1), else_=0)) >= book.c.answers for flag in flags))
         .where(answer.c.bad_cover | answer.c.bad_text, answer.c.kind.in_(ANSWERED), ~answer.c.gold_check)
-        .group_by(answer.c.book_id, book.c.answers)
+        .group_by(book.c.id, book.c.answers)
     )
     for key, cover, text in db.execute(flagged):
         if key in found:

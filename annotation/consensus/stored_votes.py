@@ -30,10 +30,10 @@ def read_stored_votes(
     books = book.c.project_id == project.id if book_ids is None else book.c.id.in_(book_ids)
     query = (
         select(answer.c.book_id, answer.c.person_id, answer.c.labels_id, answer.c.created, answer.c.seconds)
-        .join(assignment, (assignment.c.book_id == answer.c.book_id) & (assignment.c.person_id == answer.c.person_id))
-        .join(book, book.c.id == answer.c.book_id)
+        .join_from(book, assignment)
+        .join(answer, answer.c.id == revision)  # with a second condition, PostgreSQL would expect almost no rows
         .where(books, book.c.removed.is_not(True), ~assignment.c.superseded)
-        .where(revision == answer.c.id, answer.c.kind == "label", ~answer.c.gold_check, assignment.c.state != "skip")
+        .where(answer.c.kind == "label", ~answer.c.gold_check, assignment.c.state != "skip")
         .where(*([answer.c.suggestion_shown] if which == "suggested" else []))
         .order_by(answer.c.id)
     )

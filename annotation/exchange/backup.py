@@ -85,3 +85,4 @@ def restore(store: Store, path: Path) -> None:
         for name in ("covers", "originals", "models", "projects"):
             if Path(folder, name).is_dir():
                 shutil.copytree(Path(folder, name), store.folder / name, dirs_exist_ok=True, copy_function=shutil.move)
+    store.update_statistics()

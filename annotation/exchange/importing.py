@@ -111,6 +111,8 @@ class _Import:
                 db.execute(book_import.delete().filter_by(id=self.import_id))
         else:
             self.report.import_id = self.import_id
+        if self.report.import_id and sum(self.report.counts().values()) >= _BATCH:
+            store.update_statistics()
         return self.report
 
     def _usable(self, rows: Iterable[Row]) -> Iterator[Incoming]:

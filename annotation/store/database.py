@@ -18,6 +18,7 @@ from sqlalchemy.exc import DBAPIError
 
 from annotation.errors import StoreError
 from annotation.store import engines
+from annotation.store.schema import metadata
 from imagine.environment import environment, home
 
 T = TypeVar("T")
@@ -83,6 +84,13 @@ class Store:
                 write(db, items[start : start + _BATCH])
             time.sleep(0.002)  # lets a waiting writer in
 
+    def update_statistics(self) -> None:
+        """After many new rows. PostgreSQL would plan its queries for the earlier sizes until it gets to that by itself."""
+        if not self.is_sqlite:
+            with self._connect() as db:
+                db.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")
+                db.commit()
+
     def forget_deleted(self) -> None:
         """SQLite has overwritten what was deleted, but its write-ahead log may still hold it."""
         if self.is_sqlite:
@@ -118,6 +126,8 @@ class Store:
         with self.write(derived=True) as db:
             config.attributes["connection"] = db
             command.upgrade(config, "head")
+        if current:
+            self.update_statistics()
 
 
 def alembic_config() -> Config:
