@@ -1,111 +1,116 @@
-// Choosing a category and genres, by keyboard or mouse.
+// Choosing a category, genres and the nodes under them, by keyboard or mouse.
 
 import { make } from "./dom.js";
+import { NodeTree } from "./node_tree.js";
+
+const MOST_RESULTS = 40;
+const MOST_LISTED = 200; // genres, or children of one node
 
 export class Picker {
   category = null;
-  genres = [];
+  #chosen = []; // nodes in the order of choosing, each after its ancestors
+  #offered = []; // those that the arrow keys go through
   #cursor = -1;
 
   constructor(parts, { onChange, onProblem }) {
     Object.assign(this, { parts, onChange, onProblem });
     parts.find.addEventListener("input", () => {
-      this.#cursor = parts.find.value.trim() ? 0 : -1;
+      this.#cursor = this.#typed ? 0 : -1;
       this.#draw();
     });
   }
 
   setTaxonomy(taxonomy) {
+    const before = this.value;
     this.taxonomy = taxonomy;
+    this.tree = new NodeTree(taxonomy);
     this.flat = taxonomy.categories[0].id === "";
     this.parts.categories.hidden = this.flat;
     this.categoryButtons = taxonomy.categories.map(({ id, definition }, index) =>
       make("button", { type: "button", role: "radio", tabIndex: -1, title: definition, onclick: () => this.#chooseCategory(id) }, id, make("kbd", {}, this.#letter(id)?.toUpperCase() ?? index + 1)),
     );
     this.parts.categories.replaceChildren(...this.categoryButtons);
-    this.options = [...taxonomy.genres].sort((a, b) => a.name.localeCompare(b.name)).map((genre) => {
-      const element = make("div", { role: "option", id: `genre-${genre.id}`, title: `${genre.name}: ${genre.definition}` }, genre.name);
-      element.onclick = () => this.#toggle(genre);
-      element.onmousemove = () => this.#define(genre);
-      return { genre, element, words: genre.name.toLowerCase().split(/[^\p{L}\p{N}']+/u) };
-    });
-    this.parts.genres.replaceChildren(...this.options.map(({ element }) => element));
-    this.set(this);
+    this.parts.narrower.classList.toggle("large", this.tree.nodes.size > 10 * this.tree.genres.length);
+    this.set(before);
   }
 
+  // `genres` are keys of any depth. Of a node that is gone, or is not for the category, the ancestors stay.
   set({ category, genres } = {}) {
     this.category = this.flat ? "" : (this.taxonomy.categories.find(({ id }) => id === category)?.id ?? null);
-    this.genres = (genres ?? []).filter((id) => this.options.some(({ genre }) => genre.id === id && this.#fits(genre)));
+    const keys = (genres ?? []).flatMap((key) => key.split("\t").map((_, depth, ids) => ids.slice(0, depth + 1).join("\t")));
+    this.#chosen = [...new Set(keys)].map((key) => this.tree.nodes.get(key)).filter((node) => node && this.#fits(node));
     this.#clearSearch();
   }
 
+  // A node implies its ancestors, so only the deepest are given.
   get value() {
-    return { category: this.category, genres: [...this.genres] };
+    return { category: this.category, genres: this.#chosen.filter((node) => !this.#chosen.some(({ parent }) => parent === node)).map(({ key }) => key) };
   }
 
-  names(ids) {
-    return ids.map((id) => this.taxonomy.genres.find((genre) => genre.id === id)?.name ?? id);
+  // The genres, and the deepest nodes under them.
+  names(keys) {
+    const deepest = keys.filter((key) => !keys.some((other) => other.startsWith(`${key}\t`)));
+    const shown = new Set(deepest.flatMap((key) => [key.split("\t")[0], key]));
+    return [...shown].map((key) => this.tree.nodes.get(key)?.label ?? key.split("\t").at(-1));
   }
 
   get missing() {
     if (this.category === null) return `Choose ${this.taxonomy.categories.map(({ id }) => id).join(" or ")} first.`;
-    return this.genres.length ? "" : "Choose at least one genre.";
+    return this.#chosen.length ? "" : "Choose at least one genre.";
   }
 
   // Returns whether the key was used.
   key({ key }) {
-    const typed = this.parts.find.value.trim();
+    const typed = this.#typed;
     const ids = this.taxonomy.categories.map(({ id }) => id);
     const byKey = ids[Number(key) - 1] ?? (this.category === null ? ids.find((id) => this.#letter(id) === key.toLowerCase()) : undefined);
     const step = { ArrowDown: 1, ArrowUp: -1, ArrowRight: 1, ArrowLeft: -1 }[key];
-    const matches = this.#matches();
+    const count = this.#offered.length;
     if (!typed && byKey) this.#chooseCategory(byKey);
     else if (!typed && !this.flat && (key === "ArrowLeft" || key === "ArrowRight")) this.#chooseCategory(ids.at((ids.indexOf(this.category) + step) % ids.length));
     else if (this.category === null) return key.length === 1 && (this.onProblem(this.missing), true);
     else if (key === "ArrowDown" || key === "ArrowUp") {
-      this.#cursor = (Math.max(this.#cursor, step < 0 ? 0 : -1) + step + matches.length) % (matches.length || 1);
-      this.#draw();
+      this.#cursor = (Math.max(this.#cursor, step < 0 ? 0 : -1) + step + count) % (count || 1);
+      this.#showCursor();
     } else if (key === "Enter" && this.#cursor >= 0) {
-      if (matches[this.#cursor]) this.#toggle(matches[this.#cursor].genre);
+      if (this.#offered[this.#cursor]) this.#toggle(this.#offered[this.#cursor].node);
       else this.onProblem(`No genre matches “${typed}”.`);
     } else if (key === "Backspace" && !this.parts.find.value) {
-      if (!this.genres.pop() && !this.flat) this.category = null;
+      if (!this.#chosen.pop() && !this.flat) this.category = null;
       this.#changed();
     } else if (key === "Escape" && this.#cursor >= 0) this.#clearSearch();
     else return false;
     return true;
   }
 
+  get #typed() {
+    return this.parts.find.value.trim();
+  }
+
+  get #genreCount() {
+    return this.#chosen.filter(({ parent }) => !parent).length;
+  }
+
   #letter(id) {
     return this.taxonomy.categories.filter((other) => other.id[0] === id[0]).length === 1 ? id[0]?.toLowerCase() : undefined;
   }
 
-  #fits(genre) {
-    return !genre.categories.length || this.category === null || genre.categories.includes(this.category);
-  }
-
-  // Names that start with the typed text come first, then names with a word that does.
-  #matches() {
-    const typed = this.parts.find.value.trim().toLowerCase();
-    const rank = ({ genre, words }) => {
-      const name = genre.name.toLowerCase();
-      if (name.startsWith(typed) || words.join("").startsWith(typed)) return 0;
-      return words.some((word) => word.startsWith(typed)) ? 1 : typed.length > 2 && name.includes(typed) ? 2 : -1;
-    };
-    return this.options.filter((option) => this.#fits(option.genre) && rank(option) >= 0).sort((a, b) => rank(a) - rank(b));
+  #fits(node) {
+    return this.category === null || node.categories.includes(this.category);
   }
 
   #chooseCategory(category) {
-    this.set({ category, genres: this.genres });
+    this.set({ ...this.value, category });
     this.onChange();
   }
 
-  #toggle(genre) {
+  // Taking a node takes its ancestors, and dropping one drops what is under it.
+  #toggle(node) {
     const most = this.taxonomy.max_genres;
     if (this.category === null) return this.onProblem(this.missing);
-    if (this.genres.includes(genre.id)) this.genres = this.genres.filter((id) => id !== genre.id);
-    else if (most === 1) this.genres = [genre.id];
-    else if (this.genres.length < most) this.genres.push(genre.id);
+    if (this.#chosen.includes(node)) this.#chosen = this.#chosen.filter(({ path }) => !path.includes(node));
+    else if (this.#chosen.includes(node.path[0]) || this.#genreCount < most) this.#chosen = [...new Set([...this.#chosen, ...node.path])];
+    else if (most === 1) this.#chosen = [...node.path];
     else return this.#clearSearch(), this.onProblem(`A book takes at most ${most} genres.`);
     this.#changed();
   }
@@ -121,23 +126,51 @@ export class Picker {
     this.#draw();
   }
 
-  #define(genre) {
-    const chosen = this.names(this.genres).join(", ");
-    this.parts.definition.replaceChildren(...(genre ? [make("b", {}, `${genre.name}: `), genre.definition] : chosen ? [make("b", {}, "Chosen: "), chosen] : []));
+  #define(node) {
+    const chosen = this.names(this.value.genres).join(", ");
+    this.parts.definition.replaceChildren(...(node ? [make("b", {}, node.name + (node.definition ? ": " : "")), node.definition] : chosen ? [make("b", {}, "Chosen: "), chosen] : []));
   }
 
+  // The options of the first `most` nodes, which are added to those that are offered.
+  #options(nodes, most, withPath = false) {
+    const elements = nodes.slice(0, most).map((node) => {
+      const above = withPath && node.parent && make("small", {}, node.path.slice(0, -1).reverse().map(({ name }) => name).join(" ‹ "));
+      const title = [node.path.map(({ name }) => name).join(" › "), node.definition].filter(Boolean).join(": ");
+      const element = make("div", { role: "option", id: `option-${this.#offered.length}`, title }, node.code && make("code", {}, node.code), node.name, above);
+      element.ariaSelected = this.#chosen.includes(node);
+      element.onclick = () => this.#toggle(node);
+      element.onmousemove = () => this.#define(node);
+      element.onmouseleave = () => this.#define(this.#offered[this.#cursor]?.node);
+      this.#offered.push({ node, element });
+      return element;
+    });
+    return nodes.length > most ? [...elements, make("span", { className: "muted" }, `${(nodes.length - most).toLocaleString()} more: type to narrow them down`)] : elements;
+  }
+
+  // With text typed, the search's results. Otherwise the genres, and under them the children of each chosen node, latest first.
   #draw() {
-    const matches = this.#matches();
-    const current = matches[this.#cursor];
+    const { genres, narrower, find } = this.parts;
+    const [typed, fits] = [this.#typed, (node) => this.#fits(node)];
+    this.#offered = [];
     this.categoryButtons.forEach((button, index) => (button.ariaChecked = this.taxonomy.categories[index].id === this.category));
-    for (const option of this.options) {
-      option.element.hidden = !this.#fits(option.genre);
-      option.element.ariaSelected = this.genres.includes(option.genre.id);
-      option.element.className = option === current ? "current" : this.category === null || !matches.includes(option) ? "dimmed" : "";
-    }
+    const parents = typed ? [] : this.#chosen.filter(({ children }) => children.some(fits)).reverse();
+    const groups = parents.map(({ name, children }) => make("div", { role: "group", ariaLabel: name }, make("span", { className: "muted" }, `${name} ›`), ...this.#options(children.filter(fits), MOST_LISTED)));
+    narrower.replaceChildren(...(groups.length ? groups : [make("span", { className: "muted" }, "The sub-genres of what you choose show here. Typing finds them too.")]));
+    narrower.hidden = Boolean(typed) || !this.tree.isDeep;
+    narrower.scrollTop = 0;
+    const listed = typed ? this.tree.search(typed, fits, (node) => this.#chosen.includes(node)) : this.tree.genres.filter(fits);
+    genres.replaceChildren(...this.#options(listed, typed ? MOST_RESULTS : MOST_LISTED, Boolean(typed)));
+    genres.classList.toggle("results", Boolean(typed));
+    genres.classList.toggle("dimmed", this.category === null);
+    find.placeholder = this.category === null ? this.missing : `Type to find a genre, Enter to take it (${this.#genreCount} of at most ${this.taxonomy.max_genres})`;
+    this.#showCursor();
+  }
+
+  #showCursor() {
+    const current = this.#offered[this.#cursor];
+    for (const option of this.#offered) option.element.classList.toggle("current", option === current);
     current?.element.scrollIntoView({ block: "nearest" });
     this.parts.find.setAttribute("aria-activedescendant", current?.element.id ?? "");
-    this.parts.find.placeholder = this.category === null ? this.missing : `Type to find a genre, Enter to take it (${this.genres.length} of at most ${this.taxonomy.max_genres})`;
-    this.#define(current?.genre);
+    this.#define(current?.node);
   }
 }
