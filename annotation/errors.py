@@ -1,6 +1,12 @@
 """Errors of the labelling work."""
 
-from imagine.errors import ImagineError, InputError
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from imagine.errors import ImagineError, InputError, first_problem
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class StoreError(ImagineError):
@@ -29,3 +35,11 @@ class NodesInUseError(InputError):
 
 class NotFoundError(ImagineError):
     """There is no such book, person or job."""
+
+
+def validated(model: type[Model], fields: dict[str, Any], what: str) -> Model:
+    """The model from a form's fields, or an error that names the first bad one. `what` begins its message."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{what} is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error

@@ -16,6 +16,11 @@ _DISTANCES = {
 }
 
 
+def methods_paragraph(project: Project, report: dict[str, Any], found: Round | None = None) -> str:
+    """For a `Study` of the round, or of the whole project."""
+    return round_methods(project, found) if found else project_methods(project, report)
+
+
 def round_methods(project: Project, found: Round) -> str:
     """Empty until two people have answered the same book."""
     figures = round_agreement(project, found.id)

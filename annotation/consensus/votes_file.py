@@ -14,7 +14,7 @@ _COLUMNS = {
     "annotator": "annotator annotatorid worker workerid coder rater user",
     "labels": "labels label genres genre answer",
 }
-_EXPORT_COLUMNS = {name: name for name in ("kind", "category", "blind", "gold", "title", "subgenres")}
+_EXPORT_COLUMNS = {name: name for name in ("kind", "category", "blind", "gold", "title", "subgenres", "round")}
 _ANSWER_KINDS, _OTHER_KINDS = {"label", "refer", "skip"}, {"ruling", "imported"}
 _TRUE, _FALSE = {"true", "1"}, {"false", "0"}
 
@@ -27,6 +27,7 @@ def read_votes(path: Path, blind_only: bool = False) -> tuple[Votes, list[str]]:
     table = Table(path, _COLUMNS | _EXPORT_COLUMNS, frozenset(_COLUMNS))
     votes: dict[tuple[str, str], str] = {}
     last_kind: dict[tuple[str, str], str] = {}
+    last_round: dict[tuple[str, str], str] = {}
     spellings: dict[str, str] = {}
     titles: dict[str, str] = {}
     problems, exported_rows = [], 0
@@ -49,7 +50,10 @@ def read_votes(path: Path, blind_only: bool = False) -> tuple[Votes, list[str]]:
                     continue
                 if titles.setdefault(item, title) != title:  # two catalogues used the same id
                     item = f"{item} ({title})"
-                last_kind[item, annotator] = kind
+                own_round = cell_text(record.get("round"))
+                if kind == "skip" and last_round.get((item, annotator), own_round) != own_round:
+                    continue  # it withdraws no answer of another round
+                last_kind[item, annotator], last_round[item, annotator] = kind, own_round
                 if blind_only and blind.lower() in _FALSE:
                     continue
                 if labels:  # a file does not name a sub-genre's parent

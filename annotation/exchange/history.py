@@ -96,6 +96,10 @@ def read_histories(db: Connection, taxonomy: Taxonomy, book_ids: Sequence[int]) 
                 "taxonomy_version": row.get("taxonomy_id"),
                 "guideline_version": row.get("guideline_id"),
             }
+            if not row["genres"] and fields["kind"] != "skip":  # a referral, or its genres were all retired
+                if kind:
+                    continue
+                fields["kind"] = "refer"
             fields |= {
                 "genres": genre_names(taxonomy, row["genres"]),
                 "subgenres": subgenre_names(taxonomy, row["genres"]) or None,

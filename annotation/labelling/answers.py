@@ -30,10 +30,6 @@ _ASSIGNMENTS = (
     .outerjoin(answer, answer.c.id == assignment.c.answer_id)
     .where(*_OWN, assignment.c.project_id == bindparam("project"))
 )
-# Of a person's answered assignments on a book, one for each round, all but one are superseded.
-_CURRENT_IN_OTHER_ROUND = select(assignment).where(
-    *_OWN, assignment.c.round_id != bindparam("round"), assignment.c.answer_id.is_not(None), ~assignment.c.superseded
-)
 _INSERT = answer.insert().returning(answer.c.id)
 
 
@@ -70,20 +66,11 @@ def is_saved(db: Connection, person_id: int, book_id: int, key: str) -> bool:
     return db.scalar(_SAVED, {"book": book_id, "person": person_id, "key": key}) is not None
 
 
-def _assignments(db: Connection, project: Project, person_id: int, book_id: int) -> Sequence[Row[Any]]:
-    return db.execute(_ASSIGNMENTS, {"project": project.id, "book": book_id, "person": person_id}).all()
-
-
-def assignment_of(db: Connection, project: Project, person_id: int, book_id: int) -> Row[Any] | None:
-    """The one outside rounds."""
-    return next((row for row in _assignments(db, project, person_id, book_id) if row.round_id == NO_ROUND), None)
-
-
 def save(db: Connection, project: Project, person_id: int, submission: Submission, scheme: AnnotationScheme) -> None:
     """Keeps the answer even if its lease has expired. Saving the same key again does nothing."""
     if is_saved(db, person_id, submission.book, submission.key):
         return
-    given = _assignments(db, project, person_id, submission.book)
+    given = db.execute(_ASSIGNMENTS, {"project": project.id, "book": submission.book, "person": person_id}).all()
     before = max(
         (row for row in given if submission.round in {None, row.round_id}),
         key=lambda row: (row.state == "leased", row.key == submission.replaces, row.answer_id or 0, row.expires),
@@ -103,26 +90,24 @@ def save(db: Connection, project: Project, person_id: int, submission: Submissio
         "guideline_id": min(guideline, scheme.guideline_id),
         "created": time.time(),
     }
-    append(db, project, person_id, submission.book, submission.columns(db, project, scheme) | facts, before)
+    current = next((row for row in given if row.answer_id and not row.superseded), before)
+    _append(db, project, submission.columns(db, project, scheme) | facts, before, current)
 
 
-def append(
-    db: Connection, project: Project, person_id: int, book_id: int, columns: dict[str, Any], before: Row[Any] | None
-) -> None:
-    """Add a revision in the round of the assignment `before`, make it the current one, and update the book's counts.
+def _append(db: Connection, project: Project, columns: dict[str, Any], before: Row[Any], current: Row[Any]) -> None:
+    """Adds a revision to the assignment `before`, and updates the book's counts.
 
-    It takes the place of the person's answer from another round, unless it is a skip.
+    A person has an assignment for each round that gave them the book, and the answer of the `current` one counts.
+    The new answer takes its place, unless it is a skip in another round.
     """
-    round_id, state = (before.round_id, before.state) if before else (NO_ROUND, "expired")
-    place = {"book_id": book_id, "person_id": person_id, "round_id": round_id}
+    book_id, round_id, state = before.book_id, before.round_id, before.state
+    place = {"book_id": book_id, "person_id": before.person_id, "round_id": round_id}
     answer_id = db.execute(_INSERT, columns | place).scalar_one()
     counts = columns["kind"] in ANSWERED
-    other = db.execute(_CURRENT_IN_OTHER_ROUND, {"book": book_id, "person": person_id, "round": round_id}).first()
-    superseded = other is not None and not counts
-    if other and counts:
-        db.execute(assignment.update().filter_by(**place | {"round_id": other.round_id}).values(superseded=True))
-    current = other or before
-    had = current is not None and current.state in ANSWERED and not (current.gold_check or current.superseded)
+    superseded = current is not before and not counts
+    if current is not before and counts:
+        db.execute(assignment.update().filter_by(**place | {"round_id": current.round_id}).values(superseded=True))
+    had = current.state in ANSWERED and not current.gold_check
     more = 0 if superseded else (counts and not columns["gold_check"]) - had
     held = state == "leased" and round_id == NO_ROUND and not columns["gold_check"]
     queue.recount(db, project, book_id, more - held, more)

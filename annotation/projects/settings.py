@@ -2,16 +2,15 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 from sqlalchemy import Connection, bindparam, select
 
-from annotation.errors import ConflictError
+from annotation.errors import ConflictError, validated
 from annotation.projects.changes import mark_all_changed
 from annotation.projects.project import Project
 from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.config import FrozenModel
-from imagine.errors import InputError, first_problem
 
 _VALUE = select(schema.setting.c.value).filter_by(project_id=bindparam("project"), key=bindparam("key"))
 
@@ -53,10 +52,7 @@ def change_settings(
                 f"Nothing was saved: {name.replace('_', ' ')} was set to {current[name]} while you were editing. "
                 "Reload the page to see the current settings."
             )
-    try:
-        settings = WorkSettings.model_validate(current | changes)
-    except ValidationError as error:
-        raise InputError(f"The setting is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
+    settings = validated(WorkSettings, current | changes, "The setting")
     set_value(db, project, "work", settings.model_dump())
     if settings.answers_per_book != current["answers_per_book"]:
         mark_all_changed(db, project)  # the order of the disputed books depends on it

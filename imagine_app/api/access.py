@@ -24,6 +24,7 @@ PAGES = {
     "label": ("Label", Permission.LABEL),
     "review": ("Review", Permission.READ),
     "books": ("Books", Permission.READ),
+    "rounds": ("Rounds", Permission.READ),
     "agreement": ("Agreement", Permission.READ),
     "models": ("Models", Permission.READ),
     "inspector": ("Inspector", Permission.VISIT),

@@ -34,8 +34,8 @@ class RulingRequest(review.Ruling):
 
 
 @router.get("/scheme")
-def scheme(project: InProject, person: Member) -> dict[str, Any]:
-    return screen.setup(project, person) | {"may_rule": Permission.RULE.allows(person)}
+def scheme(project: InProject, person: Member, guideline: Id | None = None) -> JSONResponse:
+    return JSONResponse(screen.setup(project, person, guideline) | {"may_rule": Permission.RULE.allows(person)})
 
 
 @router.post("/work")

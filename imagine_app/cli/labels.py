@@ -35,41 +35,52 @@ def _read(path: Path, blind_only: bool = False) -> "Votes":
 @click.command(cls=Command)
 @votes_option
 @click.option("--distance", type=click.Choice(["hierarchy", "masi"]), default="hierarchy", show_default=True)
+@click.option("--round", "round_name", metavar="NAME", help="Only the first answers in this round.")
+@click.option("--methods", is_flag=True, help="Print a paragraph for a paper's methods section.")
 @json_option
 @project_option
-def agreement(votes: Path | None, distance: Any, as_json: bool) -> None:
-    """Krippendorff's alpha: overall, for level 1, and for each genre."""
+def agreement(votes: Path | None, distance: Any, round_name: str | None, methods: bool, as_json: bool) -> None:
+    """Krippendorff's alpha and the kappas: overall, at each level, and for each genre."""
+    if votes and (round_name or methods):
+        raise click.UsageError("--round and --methods are about the store, so they do not go with --votes.")
     if votes:
         from annotation.agreement.measure import measure
 
         report = measure(_read(votes, blind_only=True), distance)
     else:
+        from annotation.agreement.methods import methods_paragraph
         from annotation.agreement.study import Study
+        from annotation.labelling.rounds import find_round
 
-        report = Study(project(), distance).report
+        own = project()
+        found = find_round(own, round_name) if round_name else None
+        report = Study(own, distance, found.id if found else None).report
+        if methods:
+            return click.echo(methods_paragraph(own, report, found) or report["undefined"])
     if as_json:
         return print_json(report)
 
     def line(name: str, entry: dict[str, Any]) -> list[Any]:
-        alpha, raw, prevalence = (
-            None if entry[key] is None else round(entry[key], 3) for key in ("alpha", "raw_agreement", "prevalence")
+        alpha, *others = (
+            None if entry.get(key) is None else round(entry[key], 3)
+            for key in ("alpha", "raw_agreement", "prevalence", "fleiss_kappa", "cohen_kappa")
         )
         return [
             name,
             None if entry["warning"] and name in report["per_label"] else alpha,
             "{:.3f} to {:.3f}".format(*entry["interval"]) if entry["interval"] else None,
             entry["books"],
-            raw,
-            prevalence,
+            *others,
         ]
 
     entries = [
         (f"overall ({report['distance']})", report),
-        *([("level 1", report["level1"])] if report["level1"] else []),
+        *((f"level {number}", level) for number, level in enumerate(report["levels"], 1) if len(report["levels"]) > 1),
         *report["per_label"].items(),
     ]
     print_table(
-        ("", "alpha", "95% interval", "books", "raw agreement", "prevalence"), (line(*entry) for entry in entries)
+        ("", "alpha", "95% interval", "books", "raw agreement", "prevalence", "Fleiss", "Cohen"),
+        (line(*entry) for entry in entries),
     )
     for key, missing in (("undefined", "alpha"), ("warning", "interval")):
         for reason in sorted({entry[key] for _, entry in entries} - {None}):

@@ -32,7 +32,11 @@ def list_(as_json: bool) -> None:
         return print_json(found)
     facts, figures = ("name", "guideline", "books", "complete"), ("alpha", "fleiss_kappa", "cohen_kappa")
     rows = (
-        [*map(row.get, facts), "closed" if row["closed"] else "open", *(_rounded(row["agreement"][key]) for key in figures)]
+        [
+            *map(row.get, facts),
+            "closed" if row["closed"] else "open",
+            *(_rounded(row["agreement"][key]) for key in figures),
+        ]
         for row in found
     )
     print_table((*facts, "status", *figures), rows)
@@ -52,8 +56,8 @@ def list_(as_json: bool) -> None:
 @project_option
 def create(name: str, people: list[str], answers_per_book: int | None, guideline: int | None, **selection: Any) -> None:
     """Open a round. Its people get only its books until it is closed."""
+    from annotation.errors import validated
     from annotation.labelling.rounds import RoundPlan, create_round
-    from imagine.errors import validated
 
     plan = {"name": name, "people": people, "answers_per_book": answers_per_book, "guideline": guideline}
     created = create_round(project(), validated(RoundPlan, plan | {"selection": selection}, "The round"))
@@ -101,7 +105,9 @@ def settle(precision: float | None, audit: float, undo: bool) -> None:
 
         suggest(own)
     if precision is not None:
-        return click.echo("Settled: {settled:,}. To the audit: {audited:,}.".format(**settling.settle(own, precision, audit)))
+        return click.echo(
+            "Settled: {settled:,}. To the audit: {audited:,}.".format(**settling.settle(own, precision, audit))
+        )
     outlook = settling.outlook(own)
     click.echo(settling.ONLY_ESTIMATES if outlook.estimated else f"Books that nobody has begun: {outlook.waiting:,}.")
     print_table(("precision", "sure books"), ((option.precision, option.books) for option in outlook.options))

@@ -65,6 +65,8 @@ def test_settings_guidelines_and_the_taxonomy_are_saved(visit, app):
     }
     for tab, (label, edit) in edits.items():
         page.get_by_role("tab", name=tab).click()
+        if tab == "Taxonomy":
+            page.get_by_text("As TOML, and earlier versions").click()
         field = page.get_by_role("spinbutton" if tab == "Settings" else "textbox", name=label)
         expect(field).to_have_value(re.compile("[^0]"))
         field.fill(edit(field.input_value()))

@@ -92,10 +92,11 @@ PAGES = {
     "": ANYONE,
     "inspector": ANYONE,
     "label": LABELLERS,
-    **dict.fromkeys(["review", "books", "agreement", "models", "team"], READERS),
+    **dict.fromkeys(["review", "books", "rounds", "agreement", "models", "team"], READERS),
 }
 ADMINS_HANDLERS = "books_import books_change books_open_editor books_save_book books_duplicates books_duplicates_left books_add_samples books_preview models_act models_save_labels team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
 HANDLERS = {
+    **dict.fromkeys(["rounds_act", "rounds_count", "rounds_create", "models_settle", "team_edit_node"], {"admin"}),
     "demo_send": LABELLERS,
     **dict.fromkeys(["projects_create", "projects_show_taxonomy"], {"admin", "outsider"}),
     **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"}),

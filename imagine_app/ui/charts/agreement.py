@@ -22,6 +22,7 @@ from imagine_app.ui.charts.common import (
 
 TENTATIVE, RELIABLE = 0.667, 0.8  # Krippendorff's bounds
 _MAX_PEOPLE = 40
+_MAX_SUBGENRES = 30
 
 
 def _bounds(axis: str) -> list[dict[str, Any]]:
@@ -67,15 +68,24 @@ def _alpha_rows(alphas: dict[str, dict[str, Any]], heading: str) -> list[dict[st
     ]
 
 
-def per_genre(study: Study) -> Chart:
-    measured = ((name, entry) for name, entry in study.report["per_label"].items() if entry["interval"])
-    alphas = dict(sorted(measured, key=lambda item: -item[1]["alpha"]))
+def per_genre(study: Study, subgenres: bool = False) -> Chart:
+    measured = [
+        item for item in study.report["per_label"].items() if item[1]["interval"] and item[1]["subgenre"] == subgenres
+    ]
+    most_used = sorted(measured, key=lambda item: -item[1]["prevalence"])[: _MAX_SUBGENRES if subgenres else None]
+    alphas = dict(sorted(most_used, key=lambda item: -item[1]["alpha"]))
     values, errors = [entry["alpha"] for entry in alphas.values()], error_bars(list(alphas.values()))
     dots = _alpha_points(alphas, "genre", mode="markers", x=values, y=list(range(len(values))), error_x=errors)
     axis = {"range": [min([0, *values]) - 0.05, 1.05]}
     drawn = figure([dots], bars_height(len(values)), xaxis=axis, yaxis=rows_axis(list(alphas)), shapes=_bounds("x"))
     caption = "With 95% intervals. From 0.667 labels support tentative use; from 0.8, firm use."
-    return Chart("Alpha by genre", caption, drawn, _alpha_rows(alphas, "genre"))
+    if subgenres:
+        caption = (
+            f"The {len(alphas)} most used, with 95% intervals."
+            if len(alphas) < len(measured)
+            else "With 95% intervals."
+        )
+    return Chart(f"Alpha by {'sub-' * subgenres}genre", caption, drawn, _alpha_rows(alphas, "genre"))
 
 
 def over_time(study: Study) -> Chart:
@@ -90,9 +100,15 @@ def over_time(study: Study) -> Chart:
 def between_people(study: Study) -> Chart:
     names = sorted(study.pairwise.books.groupby("first").sum().nlargest(_MAX_PEOPLE).index)
     grid = study.pairwise.reindex(pd.MultiIndex.from_product([names, names], names=["first", "second"]))
-    cells = with_nulls(grid[["books", "agreement"]].astype({"books": "Int64"}).reset_index()).to_dict("records")
+    cells = with_nulls(grid[["books", "agreement", "cohen_kappa"]].astype({"books": "Int64"}).reset_index()).to_dict(
+        "records"
+    )
     rows = [cells[row * len(names) : (row + 1) * len(names)] for row in range(len(names))]
-    hover = "{first} and {second}: {agreement:.0%} on {books:,} books"
+
+    def hover(cell: dict[str, Any]) -> str:
+        kappa = "" if cell["cohen_kappa"] is None else f", Cohen's κ {cell['cohen_kappa']:.2f}"
+        return text("{first} and {second}: {agreement:.0%} on {books:,} books".format(**cell) + kappa)
+
     heat = {
         "type": "heatmap",
         "z": [[cell["agreement"] for cell in row] for row in rows],
@@ -105,7 +121,7 @@ def between_people(study: Study) -> Chart:
         "hoverinfo": "text",
         "showscale": len(names) > 10,
         "texttemplate": "%{z:.0%}" if len(names) <= 10 else "",
-        "hovertext": [[text(hover.format(**cell)) if cell["books"] else "" for cell in row] for row in rows],
+        "hovertext": [[hover(cell) if cell["books"] else "" for cell in row] for row in rows],
         "customdata": [
             [cell["books"] and {"view": "people", "first": cell["first"], "second": cell["second"]} for cell in row]
             for row in rows
@@ -133,4 +149,11 @@ def confused(study: Study) -> Chart:
 
 
 def agreement_charts(study: Study) -> list[Chart]:
-    return [chart for draw in (per_genre, between_people, confused, over_time) if (chart := draw(study)).rows]
+    charts = (
+        per_genre(study),
+        between_people(study),
+        confused(study),
+        over_time(study),
+        per_genre(study, subgenres=True),
+    )
+    return [chart for chart in charts if chart.rows]

@@ -4,7 +4,7 @@ import gradio as gr
 
 from imagine_app.api.access import PAGES
 from imagine_app.services import Services
-from imagine_app.ui.pages import agreement, books, demo, inspector, models, projects, screens, team
+from imagine_app.ui.pages import agreement, books, demo, inspector, models, projects, rounds, screens, team
 from imagine_app.ui.pages.page import Page
 
 _BUILDERS = {
@@ -12,6 +12,7 @@ _BUILDERS = {
     "label": screens.build_label,
     "review": screens.build_review,
     "books": books.build,
+    "rounds": rounds.build,
     "agreement": agreement.build,
     "models": models.build,
     "inspector": inspector.build,

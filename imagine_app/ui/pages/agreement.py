@@ -5,10 +5,13 @@ from typing import Any
 
 import gradio as gr
 
+from annotation.agreement.by_round import round_agreement
 from annotation.agreement.distance import Distance
+from annotation.agreement.methods import methods_paragraph
 from annotation.agreement.study import Study
 from annotation.books.catalogue import PAGE, Filter
 from annotation.consensus import final
+from annotation.labelling.rounds import list_rounds
 from annotation.projects.changes import change_count
 from annotation.projects.project import Project
 from imagine_app.ui.charts.agreement import agreement_charts
@@ -17,19 +20,34 @@ from imagine_app.ui.pages.page import Call, Page, panel
 from imagine_app.ui.rendering import render
 
 
-@lru_cache(maxsize=2)
-def _study(project: Project, distance: Distance, *_: Any) -> Study:
+@lru_cache(maxsize=3)
+def _study(project: Project, distance: Distance, round_id: int = 0, *_: Any) -> Study:
     """The last arguments are only the cache's key: the project's count of changes."""
-    return Study(project, distance)
+    return Study(project, distance, round_id)
 
 
-def _show(call: Call, distance: Distance) -> list[Any]:
+def _show(call: Call, distance: Distance, shown: tuple[Any, ...] | None) -> list[Any]:
+    """Of the round that was clicked, or else the one that is shown, or else the one in the address."""
+    rounds = list_rounds(call.project)
+    wanted = call.data.get("round", shown[1] if shown else dict(call.request.query_params).get("round"))
+    chosen = next((own for own in rounds if str(own.id) == str(wanted)), None)
     with call.services.store.read() as db:
-        state = [change_count(db, call.project)]
-    study = _study(call.project, distance, *state)
+        state = (distance, chosen.id if chosen else 0, change_count(db, call.project))
+    study, listed = (
+        _study(call.project, *state),
+        [{"round": own, "figures": round_agreement(call.project, own.id)} for own in rounds],
+    )
+    methods = methods_paragraph(call.project, study.report, chosen)
     return [
-        render("agreement.html:summary", report=study.report, charts=agreement_charts(study)),
-        (distance, *state),
+        render("agreement.html:by_round", rounds=listed, chosen=state[1]) if rounds else "",
+        render(
+            "agreement.html:summary",
+            report=study.report,
+            charts=agreement_charts(study),
+            paragraph=methods,
+            round=chosen,
+        ),
+        state,
         "",
         "",
     ]
@@ -68,16 +86,17 @@ def build(page: Page) -> None:
         gr.Radio(choices, value="hierarchy", label="Distance", show_label=False, container=False),
         gr.State(),
     )
-    summary, details, listing = (
+    by_round, summary, details, listing = (
+        panel(elem_id="by-round"),
         panel(min_height=200, elem_id="agreement"),
         panel(elem_id="details"),
         panel(elem_id="listing"),
     )
     page.on(
-        [page.load, distance.input],
+        [page.load, distance.input, by_round.click],
         _show,
-        [distance],
-        [summary, shown, listing, details],
+        [distance, shown],
+        [by_round, summary, shown, listing, details],
         work_queue="agreement",
         trigger_mode="always_last",
         show_progress_on=[summary],

@@ -9,7 +9,7 @@ from annotation.jobs import runner
 from annotation.projects import live_model
 from imagine.model.registry import versions
 from imagine_app.ui.charts.quality import side_by_side
-from imagine_app.ui.pages import own_scheme
+from imagine_app.ui.pages import own_scheme, settling
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
@@ -61,7 +61,8 @@ def build(page: Page) -> None:
     )
     ignore_second_clicks()
     work = panel(elem_id="jobs")
+    outlook = settling.build(page, work)
     scheme, mapped = own_scheme.build(page)
     listing, shown, timer = panel(elem_id="versions"), gr.State(), gr.Timer(_IDLE_SECONDS)
-    acted = page.on([work.click, scheme.click, listing.click], _act, may=Permission.MANAGE)
+    acted = page.on([work.click, outlook.click, scheme.click, listing.click], _act, may=Permission.MANAGE)
     page.on([page.load, timer.tick], _show, [shown], [work, scheme, listing, shown, timer], after=[acted, mapped])

@@ -3,17 +3,17 @@
 from typing import Any
 
 import gradio as gr
-from pydantic import ValidationError
 
 from annotation import scheme
 from annotation.accounts.permissions import Permission
 from annotation.agreement.by_round import round_agreement
 from annotation.agreement.methods import round_methods
+from annotation.errors import validated
 from annotation.exchange.imports import list_imports
 from annotation.labelling import rounds
 from annotation.labelling.round_books import ROUND_STATUSES, Selection
 from annotation.store import schema
-from imagine.errors import InputError, first_problem
+from imagine.errors import InputError
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render
@@ -31,7 +31,9 @@ def _show(call: Call) -> str:
         {"round": own, "figures": round_agreement(call.project, own.id), "methods": round_methods(call.project, own)}
         for own in rounds.list_rounds(call.project)
     ]
-    return render("rounds.html:listing", rounds=listed, labellers=_labellers(call), may_manage=call.may(Permission.MANAGE))
+    return render(
+        "rounds.html:listing", rounds=listed, labellers=_labellers(call), may_manage=call.may(Permission.MANAGE)
+    )
 
 
 def _act(call: Call) -> None:
@@ -58,17 +60,12 @@ def _offer_choices(call: Call) -> list[Any]:
     return [gr.update(choices=choices) for choices in (_labellers(call), [("The latest", 0), *versions], sources)]
 
 
-def _validated(model: Any, **fields: Any) -> Any:
-    """An empty field has its default."""
-    try:
-        return model(**{name: value for name, value in fields.items() if value or name in {"name", "people"}})
-    except ValidationError as error:
-        raise InputError(f"The round is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error
-
-
-def _selection(source: str | None, search: str | None, status: str | None, genre: str | None, sample: int | None) -> Selection:
+def _selection(
+    source: str | None, search: str | None, status: str | None, genre: str | None, sample: int | None
+) -> Selection:
     kind, _, key = (source or "").partition(":")
-    return _validated(Selection, search=search, status=status, genre=(genre or "").strip(), sample=sample, **{kind: key})
+    fields = {"search": search, "status": status, "genre": (genre or "").strip(), "sample": sample, kind: key}
+    return validated(Selection, {name: value for name, value in fields.items() if value}, "The choice of books")
 
 
 def _count(call: Call, *conditions: Any) -> str:
@@ -82,8 +79,14 @@ def _count(call: Call, *conditions: Any) -> str:
 def _create(
     call: Call, name: str | None, people: list[str] | None, overlap: int | None, guideline: int | None, *conditions: Any
 ) -> str:
-    fields = {"name": name or "", "people": people or [], "answers_per_book": overlap, "guideline": guideline}
-    created = rounds.create_round(call.project, _validated(rounds.RoundPlan, selection=_selection(*conditions), **fields))
+    fields = {
+        "name": name or "",
+        "people": people or [],
+        "answers_per_book": overlap or None,
+        "guideline": guideline or None,
+    }
+    plan = validated(rounds.RoundPlan, fields | {"selection": _selection(*conditions)}, "The round")
+    created = rounds.create_round(call.project, plan)
     tell(f"“{created.name}” is open.")
     return ""
 

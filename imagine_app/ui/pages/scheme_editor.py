@@ -18,8 +18,11 @@ _EDITED = {
 }
 
 
-def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
-    """Adds what belongs under the `field`, and returns its Save button, which is hidden."""
+def scheme_editor(page: Page, name: str, field: gr.Textbox, *edited: Any) -> tuple[gr.Button, Any]:
+    """Adds what belongs under the `field`. Returns its Save button, which is hidden, and that button's listener.
+
+    After the listeners that have `edited` the same thing elsewhere, the field shows the new version, unless it was typed in.
+    """
     table, set_text = _EDITED[name]
     button = gr.Button(f"Save the {name}", variant="primary", visible=False)
     conflict, versions = panel(elem_id=f"{name}-conflict"), panel(elem_id=f"{name}-versions")
@@ -33,6 +36,11 @@ def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
     def load(call: Call) -> list[Any]:
         text, version = latest(call)
         return [gr.update(value=text, interactive=call.may(Permission.MANAGE)), version]
+
+    def follow(call: Call, text: str | None, version: int | None) -> list[Any]:
+        with call.services.store.read() as db:
+            untouched = text == scheme.text_of(db, call.project, table, version or 0)
+        return load(call) if untouched else [gr.skip(), gr.skip()]
 
     def save(call: Call, text: str | None, version: int | None) -> list[Any]:
         try:
@@ -51,11 +59,13 @@ def scheme_editor(page: Page, name: str, field: gr.Textbox) -> gr.Button:
             listed, text = scheme.history(db, call.project, table), scheme.text_of(db, call.project, table, chosen)
         return render("team.html:history", versions=listed, chosen=chosen, text=text)
 
-    for handler in (load, save, history):
+    for handler in (load, follow, save, history):
         handler.__name__ += f"_{name}"  # `Page.on` names the endpoint after it
     page.on([page.load], load, outputs=[field, edited_version])
     saved = page.on(
         [button.click, conflict.click], save, [field, edited_version], [edited_version, conflict], may=Permission.MANAGE
     )
-    page.on([page.load, versions.click], history, outputs=[versions], after=[saved])
-    return button
+    page.on([page.load, versions.click], history, outputs=[versions], after=[saved, *edited])
+    if edited:
+        page.on([], follow, [field, edited_version], [field, edited_version], after=edited)
+    return button, saved

@@ -36,7 +36,9 @@ def _show_after_job(call: Call, *settings: float | None) -> Any:
 def _settle(call: Call) -> None:
     """The button names the precision, the audit's share and the model that were on the page."""
     if "precision" in call.data:
-        counts = settling.settle(call.project, float(call.data["precision"]), float(call.data["share"]), call.data["model"])
+        counts = settling.settle(
+            call.project, float(call.data["precision"]), float(call.data["share"]), call.data["model"]
+        )
         tell(f"Settled: {counts['settled']:,}. To the audit: {counts['audited']:,}.")
     elif "unsettle" in call.data:
         tell(f"Books back in the queue: {settling.unsettle(call.project):,}.")
@@ -52,7 +54,9 @@ def build(page: Page, jobs: gr.HTML) -> gr.HTML:
             share = gr.Slider(1, 50, 100 * settling.AUDIT_SHARE, step=1, label="Audit, %", info=info)
         overview = panel(elem_id="outlook", min_height=100)
     settings = [precision, share]
-    settled = page.on([overview.click], _settle, may=Permission.MANAGE, work_queue="import", show_progress_on=[overview])
+    settled = page.on(
+        [overview.click], _settle, may=Permission.MANAGE, work_queue="import", show_progress_on=[overview]
+    )
     page.on([section.expand, precision.change, share.change], _show_settling, settings, [overview], after=[settled])
     page.on([jobs.change], _show_after_job, settings, [overview])
     return overview

@@ -5,16 +5,15 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import gradio as gr
-from pydantic import ValidationError
 
 from annotation.accounts.permissions import Permission
-from annotation.errors import ConflictError
+from annotation.errors import ConflictError, validated
 from annotation.projects import taxonomy_edits
 from annotation.projects.changes import change_count
 from annotation.projects.labels import KEY_SEPARATOR, names_by_key
 from annotation.projects.project import Project
 from annotation.scheme import current_scheme
-from imagine.errors import InputError, first_problem
+from imagine.errors import InputError
 from imagine.taxonomies.tree import exact_key
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.scheme_editor import scheme_editor
@@ -46,7 +45,8 @@ class _Tree:
         self.taxonomy, self.version, self.usage = scheme.taxonomy, scheme.taxonomy_id, _usage(project, changes)
         declared = taxonomy_edits.declared(self.taxonomy)
         self.entries = {
-            key: declared[taxonomy_edits.place_of(tuple(key.split(KEY_SEPARATOR)))] for key in names_by_key(self.taxonomy.tree)
+            key: declared[taxonomy_edits.place_of(tuple(key.split(KEY_SEPARATOR)))]
+            for key in names_by_key(self.taxonomy.tree)
         }
         self.child_count = Counter(map(_parent, self.entries))
 
@@ -99,8 +99,7 @@ def _everything(call: Call, view: View, problem: str = "") -> list[Any]:
     view = view._replace(node=tree.nearest(view.node))
     node, source = tree.describe(view.node), tree.describe(view.source)
     typed = node if node and view.action != "add" else {"name": "", "definition": ""}
-    offered = not tree.taxonomy.subgenres or not node
-    included = taxonomy_edits.included_subgenres(tree.taxonomy) if may_manage and offered and not view.action else []
+    included = taxonomy_edits.included_subgenres(tree.taxonomy) if may_manage and view == View() else []
     shown = {"node": node, "source": source, "action": view.action}
     actions = {"version": tree.version, "included": len(included), "problem": problem}
     return [
@@ -136,12 +135,14 @@ def _edit_node(call: Call, view: View, name: str | None, definition: str | None)
             taxonomy_edits.add_included_subgenres(call.project, int(call.data.get("version", 0)))
             tell("The sub-genres are added.")
             return _everything(call, View())
-        edit = taxonomy_edits.Edit(**call.data["edit"], name=name or "", definition=definition or "")
+        edit = validated(
+            taxonomy_edits.Edit, call.data["edit"] | {"name": name or "", "definition": definition or ""}, "The node"
+        )
         tell(f"Saved as version {taxonomy_edits.edit_taxonomy(call.project, edit, int(call.data['version']))}.")
-    except ValidationError as error:
-        return _everything(call, view, f"Nothing was changed. The {first_problem(error.errors())}.")
     except InputError as error:
-        return _everything(call, view, f"{error} Check it, and try again." if isinstance(error, ConflictError) else str(error))
+        return _everything(
+            call, view, f"{error} Check it, and try again." if isinstance(error, ConflictError) else str(error)
+        )
     return _everything(call, View(edit.target if edit.action in {"move", "merge"} else edit.node))
 
 
@@ -149,7 +150,9 @@ def taxonomy_editor(page: Page) -> gr.Button:
     """Returns the button that saves the TOML, which is hidden."""
     with gr.Row(elem_classes="columns"):
         with gr.Column():
-            search = gr.Textbox(label="Find a node", placeholder="Search names, codes and definitions", container=False, max_lines=1)
+            search = gr.Textbox(
+                label="Find a node", placeholder="Search names, codes and definitions", container=False, max_lines=1
+            )
             listing = panel(elem_id="nodes", min_height=200)
         with gr.Column():
             about = panel(elem_id="node")
@@ -161,8 +164,10 @@ def taxonomy_editor(page: Page) -> gr.Button:
     edited = page.on([actions.click], _edit_node, [view, name, definition], outputs, may=Permission.MANAGE)
     with gr.Accordion("As TOML, and earlier versions", open=False):
         info = "Categories, codes and the most genres a book may have are set here. An id that is in use must stay."
-        text = gr.Textbox(label="Taxonomy, as TOML", lines=20, max_lines=20, autoscroll=False, elem_classes="code", info=info)
+        text = gr.Textbox(
+            label="Taxonomy, as TOML", lines=20, max_lines=20, autoscroll=False, elem_classes="code", info=info
+        )
         button, saved = scheme_editor(page, "taxonomy", text, edited)
     page.on([page.load, listing.click], _open_node, [view], outputs, after=[saved])
-    page.on([search.input], _search_nodes, [view, search], [listing])
+    page.on([search.change], _search_nodes, [view, search], [listing])
     return button

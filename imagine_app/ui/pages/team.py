@@ -15,6 +15,7 @@ from imagine_app.links import join_link
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.scheme_editor import scheme_editor
 from imagine_app.ui.pages.screens import ignore_second_clicks
+from imagine_app.ui.pages.taxonomy_editor import taxonomy_editor
 from imagine_app.ui.rendering import render
 
 _PERCENTS = {"suggestion_share", "gold_share"}
@@ -114,13 +115,9 @@ def build(page: Page) -> None:
         save_settings = gr.Button("Save the settings", variant="primary", visible=False)
     with gr.Tab("Guidelines"):
         info = "Annotators open these from the labelling screen. Each answer records the version."
-        save_guidelines = scheme_editor(page, "guidelines", gr.Textbox(label="Guidelines", lines=14, info=info))
+        save_guidelines, _ = scheme_editor(page, "guidelines", gr.Textbox(label="Guidelines", lines=14, info=info))
     with gr.Tab("Taxonomy"):
-        info = "Rename, define and add genres freely. An id that is in use must stay."
-        text = gr.Textbox(
-            label="Taxonomy, as TOML", lines=20, max_lines=20, autoscroll=False, elem_classes="code", info=info
-        )
-        save_taxonomy = scheme_editor(page, "taxonomy", text)
+        save_taxonomy = taxonomy_editor(page)
 
     def show(call: Call) -> list[Any]:
         with call.services.store.read() as db:

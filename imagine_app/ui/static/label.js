@@ -1,7 +1,7 @@
 // The labelling screen. Books are leased a few ahead and answers go through an outbox, so no key waits for the network.
 //
 // A card is a book's fields, with any of: `answer`, the person's current one; `suggestion`, the model's;
-// `draft`, what was entered and not saved; `refused`, why the server did not save that draft.
+// `round`, the one that it was given in; `draft`, what was entered and not saved; `refused`, why the server did not save that draft.
 
 import { api, isAccessError } from "./dom.js";
 import { myLabels } from "./my_labels.js";
@@ -15,14 +15,16 @@ const BATCH = 50;
 const EMPTY = {
   done: ["Nothing is left for you", "Every book has your answer, or enough answers from others."],
   waiting: ["The rest is with others for now", "The remaining books are leased to other people. If a lease runs out, its book will show here."],
+  "round done": ["You have finished your part of this round", "More books will show here when an admin closes it, or opens another."],
   working: ["Fetching more books", "Your answers are safe in this browser until the server has them."],
 };
+const task = (book, round) => `${book}:${round ?? 0}`; // a later round may give a book again
 const isAnswered = (card) => Boolean(card.answer) && card.answer.kind !== "skip";
 
 class Labelling {
   queue = []; // the cards after the one that is shown
   history = []; // the cards that Undo goes back to, each book once
-  answered = new Set(); // books answered in this tab, which a reply that was already on its way may still list
+  answered = new Set(); // tasks answered in this tab, which a reply that was already on its way may still list
   status = "working";
 
   constructor(root) {
@@ -50,7 +52,7 @@ class Labelling {
     }
     const { namespace, answered } = this.screen.setup;
     Object.assign(this, { outbox: new Outbox(namespace), drafts: new Drafts(namespace), count: answered });
-    for (const { answer } of this.unsent()) this.answered.add(answer.book);
+    for (const { answer } of this.unsent()) this.answered.add(task(answer.book, answer.round));
     this.queue = this.drafts.cards();
     this.next();
     addEventListener("online", () => this.sync());
@@ -67,7 +69,7 @@ class Labelling {
   entered() {
     const { picker, parts } = this.screen;
     const flags = Object.fromEntries(FLAGS.map((flag) => [flag, this.screen.pressed(flag)]));
-    return { category: picker.category ?? "", genres: [...picker.genres], note: parts.note.value, seconds: this.secondsInView(), ...flags };
+    return { category: picker.category ?? "", genres: picker.value.genres, note: parts.note.value, seconds: this.secondsInView(), ...flags };
   }
 
   keepDraft() {
@@ -122,12 +124,12 @@ class Labelling {
 
   // Forgets what was entered for the shown book, and goes on. Undo comes back to `answeredCard`.
   leave(answeredCard) {
-    const { id } = this.screen.card;
+    const { id, round } = this.screen.card;
     this.drafts.remove(id);
     this.outbox.removeRefused(id);
     this.history = this.history.filter((card) => card.id !== id);
-    if (answeredCard) this.history.push(answeredCard), this.answered.add(id);
-    else this.answered.delete(id);
+    if (answeredCard) this.history.push(answeredCard), this.answered.add(task(id, round));
+    else this.answered.delete(task(id, round));
     this.status = "working";
     this.next();
     this.sync();
@@ -144,7 +146,7 @@ class Labelling {
     if (kind === "label" && picker.missing) return this.screen.say(picker.missing);
     const { draft, refused, ...card } = this.screen.card;
     this.count += (kind !== "skip") - isAnswered(card);
-    this.leave(this.outbox.add({ ...this.entered(), kind, book: card.id, guideline: setup.versions[1], replaces: card.answer?.key ?? "" }, card));
+    this.leave(this.outbox.add({ ...this.entered(), kind, book: card.id, round: card.answer?.round ?? card.round, guideline: setup.versions[1], replaces: card.answer?.key ?? "" }, card));
   }
 
   unsent() {
@@ -155,7 +157,7 @@ class Labelling {
     const waiting = this.unsent().length;
     const refused = this.outbox.entries().length - waiting;
     const { count, sync } = this.screen.parts;
-    count.textContent = `${this.count.toLocaleString()} labelled`;
+    count.textContent = `${this.count.toLocaleString()} labelled${this.round ? ` · ${this.round.name}` : ""}`;
     sync.textContent = this.problem ? `${this.problem} ${waiting} kept in this browser.` : refused ? `${refused} not saved` : waiting ? "Saving…" : "All saved";
     sync.className = this.problem || refused ? "screen-warning" : "muted";
   }
@@ -185,15 +187,17 @@ class Labelling {
     if (wait !== null) this.timer = setTimeout(() => this.sync(), wait);
   }
 
-  async receive({ saved, refused, newer, held, cards, status, versions }) {
+  async receive({ saved, refused, newer, held, cards, status, round, versions }) {
     for (const key of saved) this.outbox.remove(key);
     for (const [key, reason] of Object.entries(refused)) this.outbox.refuse(key, reason, newer[key]);
     const changed = await this.screen.updateSetup(versions);
     if (Object.keys(refused).length) this.count = (await api("scheme")).answered;
+    if (round && this.round?.id !== round.id) this.history = this.history.filter((card) => card.round === round.id); // a round is blind
+    this.round = round;
     const shown = this.screen.card?.id;
     const toCorrect = this.outbox.entries().filter((entry) => entry.refused).map(({ card, answer, refused }) => ({ ...card, draft: answer, refused }));
-    const kept = this.queue.filter((card) => card.draft || held.includes(card.id));
-    const all = [...kept.filter((card) => card.refused), ...toCorrect, ...kept, ...cards.filter(({ id }) => !this.answered.has(id))];
+    const kept = this.queue.filter((card) => card.draft || (held.includes(card.id) && card.round === (round?.id ?? 0)));
+    const all = [...kept.filter((card) => card.refused), ...toCorrect, ...kept, ...cards.filter((card) => !this.answered.has(task(card.id, card.round)))];
     this.queue = all.filter((card, index) => card.id !== shown && all.findIndex(({ id }) => id === card.id) === index);
     this.status = status;
     this.screen.preload(this.queue);

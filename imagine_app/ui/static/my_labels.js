@@ -17,7 +17,7 @@ export function myLabels(screen, reopen) {
   async function load(page = 0) {
     const own = ++request;
     const found = await api(`my-labels?${new URLSearchParams({ search: search.value, page })}`)
-      .then(async (reply) => (await screen.updateSetup(reply.versions), reply))
+      .then(async (reply) => (await screen.updateSetup([reply.versions[0], screen.setup.versions[1]]), reply))
       .catch((error) => ({ cards: [], error }));
     if (own !== request) return;
     const more = found.more && make("button", { type: "button", onclick: () => (more.remove(), load(page + 1)) }, "More");

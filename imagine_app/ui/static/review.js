@@ -82,18 +82,19 @@ class Reviewing {
   drawVotes() {
     if (!this.case) return;
     const { answers, rulings, final } = this.case;
+    const names = ({ genres }) => this.screen.picker.names(ids(genres));
     const votes = answers.map((answer, index) => {
       const name = this.screen.pressed("names") ? `Annotator ${index + 1}` : answer.name;
-      const remarks = [answer.kind === "refer" && "No genre fits.", answer.bad_cover && "Cover says nothing.", answer.bad_text && "Blurb says nothing.", answer.note];
+      const remarks = [!answer.genres && (answer.kind === "refer" ? "No genre fits." : "Its genres were retired."), answer.bad_cover && "Cover says nothing.", answer.bad_text && "Blurb says nothing.", answer.note];
       const head = make("div", { className: "spread" }, make("b", {}, name), index < 9 && make("kbd", {}, `Alt+${index + 1}`));
-      return make("div", { className: "card vote", onclick: () => this.take(answer) }, head, tags(answer.names, answer.category), make("small", { className: "muted" }, remarks.filter(Boolean).join(" ")));
+      return make("div", { className: "card vote", onclick: () => this.take(answer) }, head, tags(names(answer), answer.category), make("small", { className: "muted" }, remarks.filter(Boolean).join(" ")));
     });
     if (final?.genres) {
       const ruling = rulings.at(-1);
       const ruler = this.screen.pressed("names") ? "Ruling" : `Ruling by ${ruling?.name}`;
-      const source = ruling ? ruler : final.label_source === "consensus" ? `Consensus, ${Math.round(100 * final.confidence)}% sure` : "Imported";
+      const source = ruling ? ruler : final.label_source === "consensus" ? `Consensus, ${Math.round(100 * final.confidence)}% sure` : final.label_source === "model" ? "Settled by the model" : "Imported";
       const remarks = make("small", { className: "muted" }, ruling?.gold && "Gold. ", ruling?.note);
-      votes.push(make("div", { className: "card vote final", onclick: () => this.take(final) }, make("b", {}, source), tags(final.names, final.category), remarks));
+      votes.push(make("div", { className: "card vote final", onclick: () => this.take(final) }, make("b", {}, source), tags(names(final), final.category), remarks));
     }
     this.screen.parts.votes.replaceChildren(...votes);
   }

@@ -5,6 +5,7 @@ import { DOUBLE_PRESS_MS, ignoreSecondClicks } from "./double_press.js";
 import { Picker } from "./picker.js";
 
 const LEAVE_THE_BOOK = ["save", "skip", "refer", "cancel"];
+const MOST_DEFINED = 500; // nodes in the guidelines' table; of more, only the genres are listed
 const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 
 export class BookScreen {
@@ -41,20 +42,22 @@ export class BookScreen {
     });
   }
 
-  async loadSetup() {
-    const setup = await api("scheme");
+  // By default with the latest guidelines.
+  async loadSetup(guideline) {
+    const setup = await api(guideline ? `scheme?guideline=${guideline}` : "scheme");
     const { taxonomy, guidelines } = setup;
     this.setup = { ...setup, person: this.setup?.person ?? setup.person }; // the screen stays its first user's
     this.picker.setTaxonomy(taxonomy);
     this.parts.guidelines.querySelector("p").textContent = guidelines;
-    const entries = [...taxonomy.categories.filter(({ id }) => id), ...taxonomy.genres];
-    this.parts.guidelines.querySelector("table").replaceChildren(...entries.map((e) => make("tr", {}, make("th", {}, e.name ?? e.id), make("td", {}, e.definition))));
+    const nodes = [...this.picker.tree.nodes.values()];
+    const entries = [...taxonomy.categories.filter(({ id }) => id), ...(nodes.length > MOST_DEFINED ? this.picker.tree.genres : nodes)];
+    this.parts.guidelines.querySelector("table").replaceChildren(...entries.map((e) => make("tr", { className: e.parent ? "under" : "" }, make("th", {}, e.name ?? e.id), make("td", {}, e.definition))));
   }
 
-  // Fetches the taxonomy and the guidelines if the server's `versions` are newer. Returns whether they were.
+  // Fetches the taxonomy and the guidelines if the server's `versions` are others. Returns whether they were.
   async updateSetup(versions) {
     const changed = String(versions) !== String(this.setup.versions);
-    if (changed) await this.loadSetup();
+    if (changed) await this.loadSetup(versions[1]);
     return changed;
   }
 
