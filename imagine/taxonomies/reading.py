@@ -22,6 +22,7 @@ from imagine.taxonomies.tree import exact_key
 INCLUDED = Path(__file__).parent
 MAX_NODES, MAX_TYPED_NAMES = 100_000, 200
 _THEMA_CODES = {"FB", "FM", "NH", "WB", "YF"}  # a table with these ids is Thema, in whatever language
+_TYPOGRAPHIC = dict.fromkeys(map(ord, "\xa0\xad\u200c\u200d"))  # no-break space, soft hyphen and joiners: Thema has some
 _COLUMNS = {"name": "name", "id": "id", "parent": "parent parentid", "definition": "definition"}
 
 
@@ -120,7 +121,7 @@ def _check(taxonomy: Taxonomy, lines: Sequence[int]) -> None:
     for index, (line, entry) in enumerate(entries):
         parent = entry.parent if isinstance(entry, Subgenre) else type(entry)
         for spelling in (entry.id, entry.name) if isinstance(entry, Genre) else (entry.id,):
-            if "|" in spelling or not spelling.replace("\xa0", " ").replace("\u200c", "").isprintable():
+            if "|" in spelling or not spelling.translate(_TYPOGRAPHIC).isprintable():
                 raise _invalid(line, f"{spelling!r} has a | or a control character, which ids and names cannot hold")
             if owners.setdefault((parent, exact_key(spelling)), index) != index:
                 under = f" under {parent!r}" if isinstance(parent, str) else ""

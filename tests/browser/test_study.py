@@ -120,7 +120,7 @@ def test_among_9000_nodes_one_is_found_by_its_code_name_or_definition(app, proje
     codes = [
         "".join(code) for depth in range(1, 5) for code in itertools.product("ABCDEFGH", *["ABCDEFGHIJ"] * (depth - 1))
     ]
-    special = {"CDEF": ("Décor of ships", ""), "HJJ": ("Subject HJJ", "Class here: lighthouses")}
+    special = {"CDEF": ("Dé\xadcor of ships", ""), "HJJ": ("Subject HJJ", "Class here: lighthouses")}
     lines = (",".join((code, code[:-1], *special.get(code, (f"Subject {code}", "")))) for code in codes)
     (tmp_path / "tree.csv").write_text("id,parent,name,definition\n" + "\n".join(lines), encoding="utf-8")
     scheme.set_taxonomy(project, scheme.taxonomy_text(tmp_path / "tree.csv"))

@@ -1,6 +1,6 @@
 // A taxonomy's nodes as a tree, and searching them. A node's key is its ids from the genre down, joined by tabs.
 
-const PLAIN = /[\p{M}'’]/gu;
+const PLAIN = /[\p{M}\p{Cf}'’]/gu;
 const BETWEEN_WORDS = /[^\p{L}\p{N}]+/gu;
 
 // Without case and accents, and with a space before each word, so that `includes(" wor")` finds a word's beginning.
