@@ -9,6 +9,7 @@ from annotation.projects.labels import node_keys
 from annotation.projects.project import Project
 from annotation.store.schema import answer, assignment, book, label_set, ruling, suggestion
 
+NO_GOLD = pd.DataFrame(index=pd.Index([], int), columns=["gold_books", "gold_f1", "gold_category"], dtype=float)
 _given, _expected = label_set.alias("given"), label_set.alias("expected")
 
 

@@ -31,12 +31,13 @@ def round_answers(db: Connection, project: Project, round_id: int) -> tuple[pd.D
 
 
 def compute_figures(project: Project, round_id: int) -> dict[str, Any]:
-    """What `summarise` gives, with the number of answers left out as `not_blind`, and the `taxonomy`'s size."""
+    """What `summarise` gives, with the numbers of answers that were `repeated` and `not_blind`, and the `taxonomy`'s size."""
     with project.store.read() as db:
         answers, taxonomy = round_answers(db, project, round_id)
     votes = blind_votes(answers, taxonomy)[0]
     return summarise(votes) | {
         "not_blind": len(answers) - len(votes),
+        "repeated": int((answers.blind & answers.repeated).sum()),
         "taxonomy": taxonomy_size(taxonomy),
     }
 

@@ -26,13 +26,15 @@ def round_methods(project: Project, found: Round) -> str:
     figures = round_agreement(project, found.id)
     if not figures["books"]:
         return ""
-    left_out = figures["not_blind"]
+    left_out, repeated = figures["not_blind"], figures["repeated"]
+    again = f"For {_count(repeated, 'answer')}, the annotator had labelled the book before; that earlier answer was hidden."
     return " ".join(
         [
             f"The round “{found.name}” had {_count(found.books, 'book')} ({found.selected_as}), each to be labelled by",
             f"{_count(found.answers_per_book, 'annotator')} under version {found.guideline} of the guidelines.",
             _task(figures["people"], figures["answers"], figures["taxonomy"]),
             "Each annotator's first answer on a book was counted, and later corrections were not.",
+            *[again] * bool(repeated),
             *[f"We left out {_count(left_out, 'answer')} given after other labels had been seen."] * bool(left_out),
             _agreement(figures),
         ]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.sparse import csc_array, triu
 from sqlalchemy import select
 
-from annotation.agreement.accuracy import gold_accuracy, suggestion_acceptance
+from annotation.agreement.accuracy import NO_GOLD, gold_accuracy, suggestion_acceptance
 from annotation.agreement.alpha import SetAgreement
 from annotation.agreement.by_round import round_answers
 from annotation.agreement.distance import Distance
@@ -38,16 +38,16 @@ class Study:
     def __init__(self, project: Project, distance: Distance = "hierarchy", round_id: int | None = None) -> None:
         with project.store.read() as db:
             self._names = pd.read_sql(select(person.c.id, person.c.name), db, index_col="id")["name"]
-            self._gold, self._acceptance = gold_accuracy(db, project), suggestion_acceptance(db, project)
             if round_id:
                 answers, taxonomy = round_answers(db, project, round_id)
                 self.votes, self._blind = blind_votes(answers, taxonomy)
                 self._suggested_votes, self._suggested = blind_votes(answers[:0], taxonomy)
-                self._gold, self._acceptance = self._gold[:0], self._acceptance[:0]  # a round has neither
+                self._gold, self._acceptance = NO_GOLD, pd.DataFrame()  # a round has no gold checks or suggestions
             else:
                 taxonomy = current_taxonomy(db, project)
                 self.votes, self._blind = read_stored_votes(db, project, taxonomy, "blind")
                 self._suggested_votes, self._suggested = read_stored_votes(db, project, taxonomy, "suggested")
+                self._gold, self._acceptance = gold_accuracy(db, project), suggestion_acceptance(db, project)
         self.distance, self.sets = distance, SetAgreement(self.votes, distance)
         names = names_by_key(taxonomy.tree)
         self.genres = [names.get(key) or plain_name(key) for key in self.votes.labels]  # at every depth

@@ -56,16 +56,19 @@ def read_stored_votes(
 
 def first_answers(db: Connection, round_id: int, closed: float | None) -> pd.DataFrame:
     """Each person's first labels on each book of a round, up to its closing, as they were given: no later correction
-    or edit of the taxonomy changes them."""
+    or edit of the taxonomy changes them. One is `repeated` if its author had labelled the book before the round."""
+    earlier = answer.alias("earlier")
+    repeated = select(earlier).filter_by(book_id=answer.c.book_id, person_id=answer.c.person_id, kind="label")
     query = (
         select(answer.c.book_id, answer.c.person_id, func.coalesce(label_set.c.original, _AS_STORED).label("labels"))
         .add_columns(answer.c.created, answer.c.seconds, answer.c.blind, answer.c.taxonomy_id)
+        .add_columns(repeated.where(earlier.c.id < answer.c.id).exists().label("repeated"))
         .join_from(round_book, answer, answer.c.book_id == round_book.c.book_id)
         .join(label_set, label_set.c.id == answer.c.labels_id)
         .where(round_book.c.round_id == round_id, answer.c.round_id == round_id, answer.c.kind == "label")
         .where(*([answer.c.created <= closed] if closed else []))
     )
-    found = pd.read_sql(query.order_by(answer.c.id), db, dtype={"blind": bool})
+    found = pd.read_sql(query.order_by(answer.c.id), db, dtype={"blind": bool, "repeated": bool})
     return found.drop_duplicates(["book_id", "person_id"])
 
 

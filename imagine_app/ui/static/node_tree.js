@@ -17,6 +17,7 @@ export class NodeTree {
       if (!allowed.length || parent?.path.some(({ id }) => id === entry.id)) return [];
       const node = { ...entry, parent, categories: allowed, key: parent ? `${parent.key}\t${entry.id}` : entry.id, words: spaced(entry.name) };
       node.path = [...(parent?.path ?? []), node];
+      [node.letters, node.lowerName] = [node.words.replaceAll(" ", ""), entry.name.toLowerCase()];
       node.pathWords = (parent?.pathWords ?? "") + node.words;
       node.codeList = [...new Set([entry.id, ...Object.values(entry.codes)].map((code) => code.toLowerCase()))];
       this.nodes.set(node.key, node);
@@ -36,16 +37,17 @@ export class NodeTree {
   search(text, allowed, chosen) {
     const [typed, code] = [spaced(text), text.trim().toLowerCase()];
     const [words, joined] = [typed.match(/ \S+/g) ?? [], typed.replaceAll(" ", "")];
+    const anywhere = code.length > 2 || !/^[a-z\d]+$/.test(code); // some scripts have no spaces
     const hasAll = (within) => words.length > 0 && words.every((word) => within.includes(word));
-    const startsName = (node) => joined && node.words.replaceAll(" ", "").startsWith(joined);
+    const startsName = (node) => joined && node.letters.startsWith(joined);
     const tests = [
-      (node) => node.code.toLowerCase() === code,
+      (node) => node.code && node.codeList[0] === code,
       (node) => !node.parent && startsName(node),
       (node) => !node.parent && hasAll(node.words),
       (node) => node.words === typed || node.codeList.includes(code),
       startsName,
       (node) => hasAll(node.words),
-      (node) => node.name.toLowerCase().includes(code) && (code.length > 2 || !/^[a-z\d]+$/.test(code)),
+      (node) => anywhere && node.lowerName.includes(code),
       (node) => code.length > 1 && node.codeList.some((own) => own.startsWith(code)),
       (node) => words.some((word) => node.words.includes(word)) && hasAll(node.pathWords),
       (node) => code.length > 2 && hasAll((node.allWords ??= node.words + spaced(node.definition))),

@@ -30,7 +30,7 @@ export class Picker {
       make("button", { type: "button", role: "radio", tabIndex: -1, title: definition, onclick: () => this.#chooseCategory(id) }, id, make("kbd", {}, this.#letter(id)?.toUpperCase() ?? index + 1)),
     );
     this.parts.categories.replaceChildren(...this.categoryButtons);
-    this.parts.narrower.classList.toggle("large", this.tree.nodes.size > 10 * this.tree.genres.length);
+    this.parts.genres.classList.toggle("compact", this.tree.isDeep);
     this.set(before);
   }
 

@@ -103,6 +103,7 @@ def test_a_pilot_is_issued_again_blind_and_keeps_its_figure(project):
         f"{first['cohen_kappa']:.2f}",
     ):
         assert fact in text
+    assert "labelled the book before" not in text and "For 16 answers" in round_methods(project, again)
     assert "was 1.00" in project_methods(project, Study(project).report)
 
 
