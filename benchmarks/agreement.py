@@ -62,7 +62,7 @@ def beside_nltk() -> None:
 
 def page() -> str:
     start, study = time.perf_counter(), Study(project := open_project())
-    render("agreement.html:summary", report=study.report, charts=agreement_charts(study))
+    render("agreement.html:summary", report=study.report, charts=agreement_charts(study), paragraph="", round=None)
     took, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return f"page on {len(study.votes):,} answers: {took:.1f} s, {peak:.2f} GB; first consensus {seconds(lambda: final.refresh(project)):.0f} s"
 

@@ -49,7 +49,7 @@ def audits(project: Project) -> list[Audit]:
     counts = defaultdict(list)
     with project.store.read() as db:
         for row in db.execute(checked):
-            counts[row[:2]].append(_compare(StoredLabels(*row[2:4]), StoredLabels(*row[4:])))
+            counts[row[:2]].append(compare(StoredLabels(*row[2:4]), StoredLabels(*row[4:])))
         groups = db.execute(sizes.group_by(*group).order_by(func.min(settlement.c.created))).all()
     return [
         Audit(model=model, asked=asked, settled=settled, audited=audited, **_figures(counts[model, asked]))
@@ -57,7 +57,7 @@ def audits(project: Project) -> list[Audit]:
     ]
 
 
-def _compare(model: StoredLabels, people: StoredLabels) -> tuple[int, int, int]:
+def compare(model: StoredLabels, people: StoredLabels) -> tuple[int, int, int]:
     """The numbers of shared labels, of the model's and of people's.
 
     Where people gave no sub-genre at all, those under their genres are not judged.

@@ -161,7 +161,7 @@ def _suggestion_inputs(db: Connection, project: Project) -> list[Any]:
     return [
         live_folder(project.models_folder).name,
         db.scalar(select(func.max(book.c.id)).where(books_of(project))),
-        read_settings(db, project).queue_order,
+        read_settings(db, project).queue_order == "model",
         *([scheme.identity, get_value(db, project, "retrained")] if (scheme := _own_scheme(db, project)) else ()),
         current_scheme(db, project).taxonomy_id,
     ]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import bindparam, select
 
+from annotation.labelling.suggestions import suggesting_model
 from annotation.projects.project import Project
 from annotation.projects.settings import WorkSettings
 from annotation.store.schema import book, settlement, suggestion
@@ -65,6 +66,8 @@ def set_ranks(project: Project, ranks: Sequence[tuple[int, float]]) -> None:
 
 
 def reorder(project: Project, settings: WorkSettings) -> None:
+    if settings.queue_order == "doubtful":
+        return rank_by_doubt(project, suggesting_model(project))
     with project.store.read() as db:
         book_ids = db.scalars(select(book.c.id).filter_by(project_id=project.id)).all()
     set_ranks(project, [(book_id, first_rank(settings)) for book_id in book_ids])

@@ -98,7 +98,7 @@ def test_markup_stays_text_on_every_page_under_a_proxys_sub_path(browser, sqlite
                 for name, place in (
                     ("Review", ".screen-votes"),
                     ("Books", "#listing"),
-                    ("Agreement", "#agreement table"),
+                    ("Agreement", "#agreement section:has(h3:text-is('People'))"),
                     ("Team", "#people"),
                 ):
                     page.get_by_role("link", name=name, exact=True).click()

@@ -257,7 +257,7 @@ def test_the_model_takes_the_easy_books_and_the_page_shows_the_precision_reached
     label_all(project, app.ann[0], lambda book: answer(book, "teen" if book not in easy or next(count) < 2 else "arts"))
     page.reload()
     page.get_by_text("The model takes the easy books").click()
-    expect(reached).to_contain_text(re.compile(r"5 of 5\s+40%.*less precise", re.DOTALL))
+    expect(reached).to_contain_text(re.compile(r"95%\s*40%.*5 of 5.*less precise", re.DOTALL))
     page.get_by_role("button", name="Give the settled books back to people").click()
     expect(page.locator("#outlook")).to_contain_text("Of 15 books that nobody has begun")
     final.refresh(project)

@@ -6,6 +6,9 @@ const BETWEEN_WORDS = /[^\p{L}\p{N}]+/gu;
 // Without case and accents, and with a space before each word, so that `includes(" wor")` finds a word's beginning.
 const spaced = (text) => ` ${text.normalize("NFKD").toLowerCase().replace(PLAIN, "").replace(BETWEEN_WORDS, " ").trim()}`;
 
+// An id that people know, as in Thema, or "".
+const codeOf = ({ id, name }) => (/^[\p{Lu}\p{N}][\p{Lu}\p{N}.-]*$/u.test(id) && id !== name ? id : "");
+
 export class NodeTree {
   nodes = new Map(); // by key; a parent comes before its children
 
@@ -25,11 +28,11 @@ export class NodeTree {
       node.children = (entries.get(entry.id) ?? []).flatMap((child) => add(child, node));
       return [node];
     };
-    this.genres = [...genres].sort((a, b) => a.name.localeCompare(b.name)).flatMap((genre) => add(genre));
+    this.genres = [...genres].sort((a, b) => (codeOf(a) + a.name).localeCompare(codeOf(b) + b.name)).flatMap((genre) => add(genre));
     this.isDeep = this.nodes.size > this.genres.length;
     for (const node of this.nodes.values()) {
       node.label = node.parent && uses.get(node.name) > 1 ? `${node.parent.name} › ${node.name}` : node.name;
-      node.code = /^[\p{Lu}\p{N}][\p{Lu}\p{N}.-]*$/u.test(node.id) && node.id !== node.name ? node.id : ""; // an id that people know, as in Thema
+      node.code = codeOf(node);
     }
   }
 

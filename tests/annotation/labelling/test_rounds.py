@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -207,6 +208,27 @@ def test_people_change_and_only_an_unanswered_round_is_deleted(project):
     hand_in(project, bo, truth(1))
     with pytest.raises(ConflictError, match="have answered"):
         rounds.delete_round(project, pilot.id)
+
+
+def test_rounds_on_the_command_line_and_in_an_export(sqlite_project, cli, tmp_path):
+    add_books(project := sqlite_project, 9)
+    team = add_people(project, 2)
+    chosen = [part for person in team for part in ("--person", person.name)]
+    assert "with 6 books" in cli("rounds", "create", "Pilot", *chosen, "--sample", 6, "--seed", 1).stdout
+    assert "at most 100 characters" in cli("rounds", "create", "x" * 101, *chosen, code=1).stderr
+    for person, other in zip(team, ("Urban Fantasy", "Dragons"), strict=True):
+        label_all(project, person, lambda book, other=other: answer(book, "Epic Fantasy" if book % 2 else other))
+    cli("rounds", "again", "pilot", "Second")
+    label_all(project, team[0], lambda book: answer(book, kind="skip") if book % 2 else answer(book, "teen"))
+    cli("rounds", "close", "Second")
+    first, second = json.loads(cli("rounds", "list", "--json").stdout)
+    assert (first["complete"], second["name"], second["complete"]) == (6, "Second", 0) and second["closed"]
+    assert json.loads(cli("agreement", "--round", "Pilot", "--json").stdout)["alpha"] == first["agreement"]["alpha"]
+    assert f"{first['agreement']['alpha']:.2f}" in cli("agreement", "--round", "Pilot", "--methods").stdout
+    assert "Second" in cli("rounds", "list").stdout and "level 3" in cli("agreement").stdout
+    cli("books", "export", "--what", "answers", "--out", out := tmp_path / "answers.csv")
+    exported, own = json.loads(cli("agreement", "--votes", out, "--json").stdout), Study(project).report
+    assert (exported["answers"], exported["alpha"]) == (12, pytest.approx(own["alpha"]))
 
 
 def test_the_counts_stay_true_through_any_sequence_of_events(project):

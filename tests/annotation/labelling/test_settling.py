@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from sqlalchemy import select
 
@@ -87,6 +89,19 @@ def test_a_settled_book_yields_to_any_answer(scored):
         assert catalogue.progress(db, scored)["settled by the model"] == 17
     rounds.close_round(scored, pilot.id)
     assert held(scored, bo, 1) == [book]
+
+
+def test_settling_on_the_command_line_and_an_imported_answer(sqlite_project, cli, tmp_path):
+    add_books(project := sqlite_project, 10)
+    suggest_as_live_model(project, dict.fromkeys(range(1, 11), 0.92))
+    assert ["0.9", "10"] in [line.split() for line in cli("settle").stdout.splitlines()]
+    assert "Settled: 8. To the audit: 2." in cli("settle", "--precision", 0.9, "--audit", 0.2).stdout
+    book = min(sources(project))
+    given = {"annotator": "simulated", "category": "fiction", "genres": ["arts"]}
+    (tmp_path / "answer.jsonl").write_text(json.dumps({"id": f"b{book}", "title": f"Book {book}", "answers": [given]}))
+    cli("books", "import", tmp_path / "answer.jsonl")
+    assert sources(project)[book] == "consensus" and "0 of 2" in cli("settle").stdout
+    assert "queue: 7" in cli("settle", "--undo").stdout
 
 
 def test_books_with_labels_or_leases_are_left_to_people(project):

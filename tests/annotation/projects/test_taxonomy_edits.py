@@ -1,3 +1,4 @@
+import json
 import random
 from contextlib import suppress
 
@@ -7,6 +8,7 @@ from annotation import scheme
 from annotation.agreement.study import Study
 from annotation.consensus import final
 from annotation.errors import ConflictError
+from annotation.exchange.exporting import export
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling import review, screen
 from annotation.projects.labels import StoredLabels, labels_of, names_by_key
@@ -112,12 +114,14 @@ def test_a_merge_that_would_lose_the_labels_of_a_category_is_refused(project):
     assert finals(project) == ["meta"] and node_usage(project)["meta"] == 1
 
 
-def test_books_whose_only_genre_is_retired_go_to_review(deep):
+def test_books_whose_only_genre_is_retired_go_to_review(deep, tmp_path):
     person, (reviewer, _) = label(deep, ["c"], ["a"]), add_person(deep, "Rev", "reviewer")
     review.rule(deep, reviewer, review.Ruling(book=2, genres=["c"]))
     edit_taxonomy(deep, Edit(action="retire", node="c"))
     assert review.next_case(deep, reviewer, "disputed")["waiting"]["disputed"] == 2
     assert Study(deep).report["answers"] == 1 and Snapshot.take(deep).entries == []
+    export(deep, "answers", out := tmp_path / "answers.jsonl", covers=False)
+    assert [json.loads(line)["kind"] for line in out.read_text().splitlines()] == ["refer", "label"]
     review.rule(deep, reviewer, review.Ruling(book=2, genres=["b"]))
     hand_in(deep, person, answer(1, "bb", category=""))
     assert finals(deep) == ["b|b>bb", "b"] and review.next_case(deep, reviewer, "disputed")["case"] is None
