@@ -27,7 +27,9 @@ def round_methods(project: Project, found: Round) -> str:
     if not figures["books"]:
         return ""
     left_out, repeated = figures["not_blind"], figures["repeated"]
-    again = f"For {_count(repeated, 'answer')}, the annotator had labelled the book before; that earlier answer was hidden."
+    again = (
+        f"For {_count(repeated, 'answer')}, the annotator had labelled the book before; that earlier answer was hidden."
+    )
     return " ".join(
         [
             f"The round “{found.name}” had {_count(found.books, 'book')} ({found.selected_as}), each to be labelled by",

@@ -1,7 +1,6 @@
 """Saving people's answers. An answer is never changed: a correction is a new revision."""
 
 import time
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field

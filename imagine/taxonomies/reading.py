@@ -22,7 +22,9 @@ from imagine.taxonomies.tree import exact_key
 INCLUDED = Path(__file__).parent
 MAX_NODES, MAX_TYPED_NAMES = 100_000, 200
 _THEMA_CODES = {"FB", "FM", "NH", "WB", "YF"}  # a table with these ids is Thema, in whatever language
-_TYPOGRAPHIC = dict.fromkeys(map(ord, "\xa0\xad\u200c\u200d"))  # no-break space, soft hyphen and joiners: Thema has some
+_TYPOGRAPHIC = dict.fromkeys(
+    map(ord, "\xa0\xad\u200c\u200d")
+)  # no-break space, soft hyphen and joiners: Thema has some
 _COLUMNS = {"name": "name", "id": "id", "parent": "parent parentid", "definition": "definition"}
 
 
