@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, Table, bindparam, select, union
 
 from annotation.errors import ConflictError, NodesInUseError, NotFoundError
 from annotation.labelling.settled_books import release
-from annotation.projects.changes import mark_all_changed
+from annotation.projects.changes import mark_all_changed, mark_changed
 from annotation.projects.labels import KEY_SEPARATOR, NO_LABELS, StoredLabels, node_keys, rewrite_labels
 from annotation.projects.project import Project
 from annotation.store import schema
@@ -140,17 +140,16 @@ def set_taxonomy(
 
     Refuses an edit that would leave people's or imported labels without their node. The model's labels are emptied.
     """
-    index = parse_taxonomy(text).tree.index
+    new = parse_taxonomy(text)
 
     def lacking(category: str, genres: str) -> set[tuple[str, ...]]:
-        return {(category, *key.split(KEY_SEPARATOR)) for key in node_keys(genres)} - index.keys()
+        return {(category, *key.split(KEY_SEPARATOR)) for key in node_keys(genres)} - new.tree.index.keys()
 
     with project.store.write() as db:
-        before = _latest(db, project, schema.taxonomy)[0]
+        before, old = _latest(db, project, schema.taxonomy)[0], current_taxonomy(db, project)
         if (version := _add(db, project, schema.taxonomy, text, replaces)) == before:
             return version
-        if follow:
-            rewrite_labels(db, project, follow)
+        followed = follow is not None and rewrite_labels(db, project, follow)
         sets = db.execute(select(schema.label_set).filter_by(project_id=project.id))
         if broken := {row.id: nodes for row in sets if (nodes := lacking(row.category, row.genres))}:
             used = union(*(select(table.c.labels_id) for table in (schema.answer, schema.ruling, schema.imported)))
@@ -163,7 +162,10 @@ def set_taxonomy(
             rewrite_labels(db, project, lambda labels: NO_LABELS if lacking(*labels) else labels)
         emptied = select(schema.label_set.c.id).filter_by(project_id=project.id, genres="")
         release(db, project, schema.settlement.c.labels_id.in_(emptied))
-        mark_all_changed(db, project)
+        if followed or broken or (new.max_genres, new.category_ids) != (old.max_genres, old.category_ids):
+            mark_all_changed(db, project)
+        else:
+            mark_changed(db, project, ())  # no final label changes, but figures that name nodes are out of date
     return version
 
 

@@ -68,8 +68,9 @@ def first_answers(db: Connection, round_id: int, closed: float | None) -> pd.Dat
         .where(round_book.c.round_id == round_id, answer.c.round_id == round_id, answer.c.kind == "label")
         .where(*([answer.c.created <= closed] if closed else []))
     )
-    found = pd.read_sql(query.order_by(answer.c.id), db, dtype={"blind": bool, "repeated": bool})
-    return found.drop_duplicates(["book_id", "person_id"])
+    found = pd.read_sql(query.add_columns(answer.c.id), db, dtype={"blind": bool, "repeated": bool})
+    # Sorted here: for ORDER BY, SQLite would read all answers of the store.
+    return found.sort_values("id").drop_duplicates(["book_id", "person_id"])
 
 
 def blind_votes(answers: pd.DataFrame, taxonomy: Taxonomy) -> tuple[Votes, pd.DataFrame]:

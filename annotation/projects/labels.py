@@ -127,9 +127,13 @@ def with_labels(table: Table) -> Select[Any]:
     return select(table, label_set.c.category, label_set.c.genres).join_from(table, label_set)
 
 
-def rewrite_labels(db: Connection, project: Project, change: Callable[[StoredLabels], StoredLabels]) -> None:
-    """Changes every stored label of the project, as after a node was moved. Final labels then need computing again."""
+def rewrite_labels(db: Connection, project: Project, change: Callable[[StoredLabels], StoredLabels]) -> bool:
+    """Changes every stored label of the project, as after a node was moved. If any did change, which it returns,
+    final labels need computing again."""
+    changed = False
     for row in db.execute(select(label_set).filter_by(project_id=project.id)).all():
         if row.genres and (new := change(old := StoredLabels(row.category, row.genres))) != old:
             values = new._asdict() | {"digest": None, "original": row.original or "|".join(old)}
             db.execute(label_set.update().filter_by(id=row.id).values(values))
+            changed = True
+    return changed
