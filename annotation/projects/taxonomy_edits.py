@@ -13,7 +13,8 @@ from annotation.errors import ConflictError, NodesInUseError
 from annotation.projects.labels import KEY_SEPARATOR, NO_LABELS, StoredLabels, find_key, leaf_keys, node_keys
 from annotation.projects.project import Project
 from annotation.scheme import current_scheme, set_taxonomy, taxonomy_toml
-from annotation.store.schema import final, label_set
+from annotation.store.database import upsert
+from annotation.store.schema import final, label_set, node_mapping
 from imagine.books.book import storable
 from imagine.config import FrozenModel
 from imagine.errors import InputError
@@ -142,11 +143,11 @@ class _Draft:
 
     def follow(self, labels: StoredLabels) -> StoredLabels:
         """A node implies its ancestors, so only the deepest nodes are carried over."""
-        paths = [self._destination(tuple(key.split(KEY_SEPARATOR))) for key in leaf_keys(labels.genres)]
+        paths = [self.destination(tuple(key.split(KEY_SEPARATOR))) for key in leaf_keys(labels.genres)]
         keys = {KEY_SEPARATOR.join(path[: depth + 1]) for path in paths for depth in range(len(path))}
         return StoredLabels(labels.category, "|".join(sorted(keys))) if keys else NO_LABELS
 
-    def _destination(self, path: IdPath) -> IdPath:
+    def destination(self, path: IdPath) -> IdPath:
         for depth in range(len(path), 0, -1):
             if (place := place_of(path[:depth])) in self.destinations:
                 new = self.destinations[place]
@@ -175,12 +176,25 @@ def edit_taxonomy(project: Project, edit: Edit, replaces: int | None = None) -> 
     else:
         draft.merge(path, target)
     try:
-        return set_taxonomy(project, taxonomy_toml(draft.taxonomy()), version, draft.follow)
+        saved = set_taxonomy(project, taxonomy_toml(draft.taxonomy()), version, draft.follow)
     except NodesInUseError as error:
         raise InputError(
             "Nothing was changed: books have this label in a category that the new place is not for. "
             "Allow that category there first, in the TOML."
         ) from error
+    _move_mappings(project, draft)
+    return saved
+
+
+def _move_mappings(project: Project, draft: _Draft) -> None:
+    """An admin's choice of the shipped labels that stand for a node goes with the node, or ends with it."""
+    with project.store.write() as db:
+        for row in db.execute(select(node_mapping).filter_by(project_id=project.id)).all():
+            category, *path = row.node.split(KEY_SEPARATOR)
+            if (new := draft.destination(tuple(path))) != tuple(path):
+                db.execute(node_mapping.delete().filter_by(project_id=project.id, node=row.node))
+                moved = row._asdict() | {"node": KEY_SEPARATOR.join((category, *new))}
+                upsert(db, node_mapping, [moved] if new[-1:] == (path[-1],) else [], replace=False)
 
 
 def _start(project: Project, replaces: int | None) -> tuple[int, _Draft]:

@@ -11,9 +11,16 @@ from annotation.labelling import settling
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.rendering import render
 
+_PRECISIONS, _AUDIT_SHARES = (round(100 * settling.LOWEST_PRECISION), 99), (1, 50)  # the sliders' bounds
 
-def _show_settling(call: Call, precision: float | None, audit_share: float | None) -> str:
-    asked, share = (precision or 0) / 100, (audit_share or 0) / 100
+
+def _share(percent: Any, bounds: tuple[int, int]) -> float:
+    """A number that is still being typed may be missing or out of bounds."""
+    return min(max(round(percent) if isinstance(percent, int | float) else 0, bounds[0]), bounds[1]) / 100
+
+
+def _show_settling(call: Call, precision: Any, audit_share: Any) -> str:
+    asked, share = _share(precision, _PRECISIONS), _share(audit_share, _AUDIT_SHARES)
     outlook = settling.outlook(call.project, sorted({asked, *settling.PRECISIONS}))
     chosen = next(option for option in outlook.options if option.precision == asked)
     return render(
@@ -49,14 +56,21 @@ def build(page: Page, jobs: gr.HTML) -> gr.HTML:
     with gr.Accordion("The model takes the easy books", open=False, elem_id="settling") as section:
         with gr.Row():
             info = "A book is settled if at least this share of its labels should be right."
-            precision = gr.Slider(100 * settling.LOWEST_PRECISION, 99, 90, step=1, label="Precision, %", info=info)
+            precision = gr.Slider(*_PRECISIONS, 90, step=1, label="Precision, %", info=info)
             info = "Drawn at random from the sure books. People label them blind."
-            share = gr.Slider(1, 50, 100 * settling.AUDIT_SHARE, step=1, label="Audit, %", info=info)
+            share = gr.Slider(*_AUDIT_SHARES, 100 * settling.AUDIT_SHARE, step=1, label="Audit, %", info=info)
         overview = panel(elem_id="outlook", min_height=100)
     settings = [precision, share]
     settled = page.on(
         [overview.click], _settle, may=Permission.MANAGE, work_queue="import", show_progress_on=[overview]
     )
-    page.on([section.expand, precision.change, share.change], _show_settling, settings, [overview], after=[settled])
-    page.on([jobs.change], _show_after_job, settings, [overview])
+    page.on(
+        [section.expand, precision.change, share.change],
+        _show_settling,
+        settings,
+        [overview],
+        after=[settled],
+        preprocess=False,
+    )
+    page.on([jobs.change], _show_after_job, settings, [overview], preprocess=False)
     return overview

@@ -1,6 +1,7 @@
 """Retraining the shipped weights."""
 
 import json
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from annotation.jobs import candidate, runner, scoring
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling import review
 from annotation.labelling.ordering import usefulness
+from annotation.projects.taxonomy_edits import Edit, edit_taxonomy
 from annotation.store import schema
 from imagine import Book, load_model
 from imagine.books.samples import example_books, sample_books
@@ -65,6 +67,18 @@ def test_a_genre_that_the_team_adds_is_learned(sqlite_project, model):
     snapshot, unseen = Snapshot.take(sqlite_project), made_up_books(12, seed=1)
     predictions = candidate.retrained(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
     assert ["Cosy" in p["genres"] for p in predictions] == ["food" in book.genres for book in unseen]
+
+
+def test_a_node_that_is_added_at_the_fourth_level_and_moved_is_learned_in_its_place(sqlite_project, model):
+    project, books = sqlite_project, made_up_books(90)
+    edit_taxonomy(project, Edit(action="add", node="business", name="Kitchen"))
+    edit_taxonomy(project, Edit(action="add", node="Kitchen", name="Bread"))
+    add_books(project, [replace(book, genres=["Bread"]) if "food" in book.genres else book for book in books])
+    edit_taxonomy(project, Edit(action="move", node="Kitchen", target="food"))
+    snapshot, unseen = Snapshot.take(project), made_up_books(12, seed=1)
+    predictions = candidate.retrained(model, snapshot.entries, snapshot.taxonomy).predict(unseen)
+    path = ["non-fiction", "Cookbooks & Food & Wine", "Kitchen", "Bread"]
+    assert [path in [s["path"] for s in p["subjects"]] for p in predictions] == ["food" in b.genres for b in unseen]
 
 
 def test_the_most_useful_book_is_the_one_that_the_model_is_unsure_of(model):

@@ -12,6 +12,7 @@ from annotation.exchange.exporting import export
 from annotation.jobs.snapshot import Snapshot
 from annotation.labelling import review, screen
 from annotation.projects.labels import StoredLabels, labels_of, names_by_key
+from annotation.projects.node_mappings import choose_labels, chosen_labels
 from annotation.projects.taxonomy_edits import Edit, add_included_subgenres, edit_taxonomy, node_usage
 from annotation.store import schema
 from imagine import Book
@@ -104,6 +105,15 @@ def test_a_bad_edit_is_refused(sqlite_project, tmp_path, edit, reason):
     scheme.set_taxonomy(sqlite_project, scheme.taxonomy_text(tmp_path / "tree.csv"))
     with pytest.raises(InputError, match=reason):
         edit_taxonomy(sqlite_project, Edit(**edit))
+
+
+def test_the_shipped_labels_chosen_for_a_node_go_with_it(deep):
+    for node in (("", "a", "ab", "abm"), ("", "c")):
+        choose_labels(deep, node, [("fiction", "arts")])
+    edit_taxonomy(deep, Edit(action="move", node="ab", target="b"))
+    edit_taxonomy(deep, Edit(action="merge", node="c", target="b"))
+    with deep.store.read() as db:
+        assert chosen_labels(db, deep) == ((("", "b", "ab", "abm"), (("fiction", "arts"),)),)
 
 
 def test_a_merge_that_would_lose_the_labels_of_a_category_is_refused(project):
