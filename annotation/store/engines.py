@@ -19,6 +19,13 @@ _NO_RIGHTS = (
 )
 _BY_SQLSTATE = {"42501": _NO_RIGHTS, "3F000": _NO_RIGHTS, "22P05": NOT_UTF8}
 _MIN_FREE_BYTES = 2**20
+_SQLITE_PRAGMAS = (
+    *("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"),
+    # 16 MB of pages in memory, and 32 MB in the log, hold the parts of the indexes that each batch of an import changes.
+    *("cache_size=-16000", "wal_autocheckpoint=8000", f"journal_size_limit={2**26}"),
+)
+
+sqlite3.register_adapter(bool, int)  # without one, the driver searches for an adapter at every value
 
 
 def parse_url(text: str | None, folder: Path) -> URL:
@@ -54,13 +61,7 @@ def postgres_engine(url: URL) -> Engine:
 def sqlite_engine(url: URL, **options: Any) -> Engine:
     def set_up(connection: sqlite3.Connection, _: Any) -> None:
         connection.isolation_level = None  # transactions are begun by `Store.read` and `Store.write`
-        for pragma in (
-            "journal_mode=WAL",
-            "synchronous=FULL",
-            "foreign_keys=ON",
-            "secure_delete=ON",
-            "cache_size=-16000",
-        ):
+        for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     engine = create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, **options)
