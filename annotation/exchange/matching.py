@@ -152,7 +152,8 @@ class Matcher:
                 raise InputError(f"{len(alike)} books have the id {incoming.record_id}. Add the title to tell which.")
         if not (alike or incoming.has_own_id):
             alike = [stored for stored in self.having("title_key", title_key(fields)) if _all_agree(stored, incoming)]
-            alike = alike or [s for s in self.having("isbn", fields["isbn"]) if same_title(s["title"], fields["title"])]
+            with_isbn = self.having("isbn", fields["isbn"])
+            alike = alike or [s for s in with_isbn if not fields["title"] or same_title(s["title"], fields["title"])]
         if len(alike) < 2:
             return alike[0] if alike else None
         return min(alike, key=lambda stored: (len(incoming.differences(stored)), stored["removed"], stored["id"]))

@@ -91,6 +91,15 @@ def test_a_blurb_that_only_lost_its_markup_is_a_change(bring):
     assert [bring(f"id,title,blurb\n1,Emma,{blurb}\n").changed for blurb in ("<p>One.</p>", "One.")] == [0, 1]
 
 
+def test_without_ids_an_isbn_finds_its_book_unless_the_title_is_another(bring):
+    bring("title,isbn\nEmma,9780306406157\n")
+    assert bring("isbn,category,genres\n0306406152,fiction,Romance\n").labels == 1
+    assert bring("title,isbn,blurb\nEmmma,0306406152,One.\nDune,0306406152,Two.\n").counts() == {
+        "added": 1,
+        "changed": 1,
+    }
+
+
 def test_conflicting_rows_are_reported_and_the_first_holds(bring, books):
     text = "id,title,blurb,category,genres\n1,Emma,One.,fiction,Romance\n1,Emma,Two.,fiction,Travel\n"
     assert [line[:20] for line in bring(text).problems()] == ["Row 3: An earlier ro"] * 2
