@@ -204,7 +204,7 @@ def test_second_presses_an_old_tab_and_rolling_back_on_models(visit, app, monkey
     monkeypatch.setenv("IMAGINE_HOME", str(app.home))
     for version in ("second", "third"):
         folder = shutil.copytree(registry.SHIPPED, app.home / "models" / version)
-        write_manifest(folder, read_manifest(folder).model_copy(update={"version": version, "parent": "gone"}))
+        write_manifest(folder, read_manifest(folder).model_dump(mode="json") | {"version": version, "parent": "gone"})
     page = visit("models")
     for version in ("third", "second"):
         press_twice(page, card(version).get_by_role("button", name="Make live"), lambda: shows_live(version))  # noqa: B023

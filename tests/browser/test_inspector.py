@@ -27,6 +27,7 @@ OTHERS = {
     "What the gate is worth",
     "Reliability of the scores",
     "Precision against coverage",
+    "Accuracy against cost",
 }
 
 
@@ -101,12 +102,13 @@ def inspect_samples(page, other=None):
     expect(page.locator("#listing h3")).to_contain_text("24 books")
 
 
-def test_every_chart_lists_the_books_that_it_counts(page, model, pytestconfig):
+def test_every_chart_lists_the_books_that_it_counts(page, app, model, pytestconfig, monkeypatch):
+    monkeypatch.setenv("IMAGINE_HOME", str(app.services.store.folder))
     other = add_bundle(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-2")
     page.reload()
     inspect_samples(page, other)
     titles = set(page.locator("#overview .chart h3").all_inner_texts())
-    assert titles | {"F1 by sub-genre"} == set(COUNTING) | OTHERS
+    assert titles | {"F1 by sub-genre", "Accuracy against cost"} == set(COUNTING) | OTHERS
     expect(page.locator('#overview .plot[tabindex="0"]')).to_have_count(len(titles))
 
     for title in sorted(titles - OTHERS):
