@@ -1,5 +1,6 @@
 """Processes that are killed, a database that goes away, and two servers on one database."""
 
+import json
 import os
 import resource
 import shutil
@@ -13,7 +14,7 @@ from sqlalchemy import func, select
 from annotation.projects.directory import open_project
 from annotation.store import schema
 from imagine.model import registry
-from imagine.model.manifest import read_manifest, write_manifest
+from imagine.model.manifest import MANIFEST, write_manifest
 from tests.support.databases import POSTGRES, postgres_database
 from tests.support.server import Server, wait_for
 from tests.support.team import add_books, add_person, answer, configure, rows
@@ -36,6 +37,7 @@ def test_an_import_that_is_killed_is_finished_by_the_next(project, database, cli
 def test_a_migration_that_is_killed_leaves_nothing_behind(database):
     program = """
 import os
+import json
 import shutil
 from sqlalchemy import Table, event
 from annotation.store import Store
@@ -112,7 +114,7 @@ def test_two_servers_serve_one_team_through_an_outage_and_a_new_model(shared_dat
         assert len(ann.post("/api/work", json=body).json()["saved"]) == 1
 
         folder = shutil.copytree(registry.SHIPPED, tmp_path / "next")
-        write_manifest(folder, read_manifest(folder).model_dump(mode="json") | {"version": "next"})
+        write_manifest(folder, json.loads((folder / MANIFEST).read_bytes()) | {"version": "next"})
         registry.make_live(registry.add_bundle(folder))
         assert [client.post("/api/predict", data={"title": "Emma"}).json()["model"] for client in (ann, bo)] == [
             "next"

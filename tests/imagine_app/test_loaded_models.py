@@ -1,5 +1,6 @@
 """Loading a model: its failures are reported, and it holds up neither live predictions nor jobs."""
 
+import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ import pytest
 from annotation.jobs import runner
 from imagine.errors import ModelError
 from imagine.model import registry
-from imagine.model.manifest import read_manifest, write_manifest
+from imagine.model.manifest import MANIFEST, read_manifest, write_manifest
 from imagine_app import loaded_models, services
 from imagine_app.loaded_models import LoadedModels
 from tests.support.server import wait_for
@@ -55,7 +56,7 @@ def test_loading_other_versions_neither_blocks_nor_drops_the_live_one(pytestconf
     folder = shutil.copytree(pytestconfig.rootpath / "tests" / "fixtures" / "bundle-format-2", tmp_path / "other")
     for version in ("a", "b"):
         shutil.copytree(folder, copy := registry.models_folder() / version)
-        write_manifest(copy, read_manifest(copy).model_dump(mode="json") | {"version": version})
+        write_manifest(copy, json.loads((copy / MANIFEST).read_bytes()) | {"version": version})
     loads, release, models = [], threading.Event(), LoadedModels()
 
     def load(folder):
