@@ -1,5 +1,6 @@
 """What admins and researchers click: Team, Models, Agreement, exports, and the inspector's other sources."""
 
+import json
 import re
 import shutil
 import zipfile
@@ -13,7 +14,7 @@ from annotation.projects.directory import open_project
 from annotation.projects.settings import read_settings
 from annotation.scheme import current_scheme
 from imagine.model import registry
-from imagine.model.manifest import read_manifest, write_manifest
+from imagine.model.manifest import MANIFEST, read_manifest, write_manifest
 from tests.support.browser import click_point, open_page, shown_book
 from tests.support.corpus import made_up_books
 from tests.support.screens import press_twice
@@ -204,7 +205,7 @@ def test_second_presses_an_old_tab_and_rolling_back_on_models(visit, app, monkey
     monkeypatch.setenv("IMAGINE_HOME", str(app.home))
     for version in ("second", "third"):
         folder = shutil.copytree(registry.SHIPPED, app.home / "models" / version)
-        write_manifest(folder, read_manifest(folder).model_dump(mode="json") | {"version": version, "parent": "gone"})
+        write_manifest(folder, json.loads((folder / MANIFEST).read_bytes()) | {"version": version, "parent": "gone"})
     page = visit("models")
     for version in ("third", "second"):
         press_twice(page, card(version).get_by_role("button", name="Make live"), lambda: shows_live(version))  # noqa: B023

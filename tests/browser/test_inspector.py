@@ -121,7 +121,7 @@ def test_every_chart_lists_the_books_that_it_counts(page, app, model, pytestconf
             assert go_to(plot, "ArrowDown") != text
         by_keyboard = listed(page, partial(plot.press, "Enter"))
         if title == "Routes":
-            assert listed(page, partial(click_point, page, title, ".sankey-node .node-capture")) == by_keyboard
+            assert listed(page, partial(click_point, page, title, ".sankey-node .node-rect")) == by_keyboard
         else:
             assert listed(page, partial(click_current_mark, page, plot)) == by_keyboard, title
 

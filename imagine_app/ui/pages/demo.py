@@ -242,12 +242,13 @@ def _one_book(page: Page) -> None:
             answer = panel(render("classify.html:waiting"), elem_id="answer", min_height=120)
             typography = panel(elem_id="typography")
     _filling_in(page, form, examples)
+    # Listeners of one event run in turn, so the answer is saved before its typography is asked for.
+    names = (*_FIELDS, "category", "audience", "language", *answer_options.NAMES)
+    page.keep_on_reload(**dict(zip(names, form.fields, strict=True)), isbn=form.isbn, answer=answer)
     _answering(page, form, answer, typography)
     sent = page.after_uploads([form.send.click])
     page.on([], _send, form.book, may=Permission.LABEL, after=[sent], trigger_mode="once", **_RAW)
     page.only_for(Permission.LABEL, form.send)
-    names = (*_FIELDS, "category", "audience", "language", *answer_options.NAMES)
-    page.keep_on_reload(**dict(zip(names, form.fields, strict=True)), isbn=form.isbn, answer=answer)
 
 
 def build(page: Page) -> None:
