@@ -126,7 +126,7 @@ def test_every_chart_lists_the_books_that_it_counts(page, app, model, pytestconf
             assert listed(page, partial(click_current_mark, page, plot)) == by_keyboard, title
 
     with page.expect_download() as download:
-        page.get_by_role("region", name="Two versions, by genre").get_by_text("CSV").click()
+        page.get_by_role("region", name="Two versions, by genre").get_by_role("link", name="CSV").click()
     header = wait_for(download.value.path().read_text).splitlines()[0]
     assert header.endswith(f"F1 of {model.version},F1 of {other}")
     expect(chart(page, "Two versions, by genre").locator(".legendtext")).to_have_text([model.version, other])
