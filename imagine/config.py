@@ -152,7 +152,7 @@ class NetworkConfig(FrozenModel):
     latent: int = 64
     dropout: float = 0.3
     input_dropout: float = 0.55
-    text_noise: float = Field(default=2.2, description="in training, as the tuned encoder overfits these texts")
+    text_noise: float = Field(default=1.3, description="in training, as the tuned encoder overfits these texts")
     lookalikes: bool = Field(default=True, description="use the `similar_covers` expert")
     gate: Literal["evidence", "published"] = "evidence"
     evidence_gate_hidden: int = 16

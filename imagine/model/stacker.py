@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import softplus
 
 from imagine.batch import Batch
 from imagine.taxonomies.tree import LabelTree
@@ -27,7 +28,8 @@ class Stacker(nn.Module):
     """Each level of the tree has its own weights. A row of weights has a base value, then a slope for each context fact.
 
     It is fitted with plain cross-entropy on books that no expert has seen. That undoes both the text
-    encoder's overconfidence on its training rows and the asymmetric loss's inflation of scores.
+    encoder's overconfidence on its training rows and the asymmetric loss's inflation of scores. Each level's `damping`
+    flattens the high logits: where all experts agree, their evidence overlaps, and the labels' own noise sets the limit.
     """
 
     def __init__(self, experts: Sequence[str], context: Sequence[str], tree: LabelTree, levels: slice) -> None:
@@ -38,6 +40,7 @@ class Stacker(nn.Module):
         start[:, 0] = 1 / len(experts)
         self.weights = nn.ParameterDict({name: start.clone() for name in experts})
         self.bias = nn.Parameter(torch.zeros(self.levels[-1].stop - self.levels[0].start))
+        self.damping = nn.Parameter(torch.zeros(len(self.levels)))
 
     def forward(self, experts: ExpertLogits) -> Tensor:
         """Logits for the nodes of this stacker's levels."""
@@ -49,15 +52,10 @@ class Stacker(nn.Module):
             for name, weight in self.weights.items():
                 total = torch.addcmul(total, context @ weight[level, :, None], experts.logits[name][:, nodes])
             parts.append(total)
-        return torch.cat(parts, 1) + self.bias
-
-    @torch.no_grad()
-    def rescale(self, level: int, factor: float, shift: float) -> None:
-        """Make one level's logits `factor * logit + shift`. `level` counts from this stacker's first."""
-        for weight in (self.intercept, *self.weights.values()):
-            weight[level] *= factor
-        self.intercept[level, 0] += shift
-        self.bias.split([nodes.stop - nodes.start for nodes in self.levels])[level].mul_(factor)
+        logits = (torch.cat(parts, 1) + self.bias).split([part.shape[1] for part in parts], 1)
+        return torch.cat(
+            [own - damping.clamp(max=0.9) * softplus(own) for own, damping in zip(logits, self.damping, strict=True)], 1
+        )
 
     def penalty(self) -> Tensor:
         slopes = torch.stack([self.intercept, *self.weights.values()])[..., 1:]

@@ -71,7 +71,9 @@ def upgrade_weights(manifest: "Manifest", tensors: "Tensors") -> "Tensors":
         rows = blend["slope"].new_zeros(1 + len(experts), 1, 1 + len(blend["slope"]))
         rows[0, 0, 0], rows[1:, 0, 0], rows[:, 0, 1:] = blend["offset"], blend["mean"], blend["slope"].T
         weights = {f"weights.{name}": row for name, row in zip(experts, rows[1:], strict=True)}
-        tensors |= prefixed(new, weights | {"intercept": rows[0], "bias": blend["bias"].flatten()})
+        tensors |= prefixed(
+            new, weights | {"intercept": rows[0], "damping": rows.new_zeros(1), "bias": blend["bias"].flatten()}
+        )
         if is_branch:
             tensors[f"network.{stacker}.adapter.bias"] = tensors[f"network.{stacker}.adapter.bias"][genre, category]
     empty = thresholds.new_zeros(0)

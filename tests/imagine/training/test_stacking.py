@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from imagine.model.stacker import ExpertLogits, Stacker
-from imagine.training.stacking import calibrate, fit_stacker
+from imagine.training.stacking import fit_stacker
 from tests.support.tiny import small_taxonomy
 
 TREE, BOOKS = small_taxonomy().tree, 4000
@@ -45,10 +45,11 @@ def test_cells_without_weight_teach_nothing(truth):
     assert stacker.weights["only"].flatten().tolist() == pytest.approx([1, 1], abs=0.1)
 
 
-def test_calibration_undoes_each_levels_overconfidence(truth):
+def test_it_calibrates_an_expert_that_is_too_sure_only_of_its_high_scores(truth):
     (logits, true), stacker = truth, Stacker(["only"], [], TREE, slice(1, None))
-    inflated = experts(only=torch.where(torch.from_numpy(TREE.level == 1), 2 * logits + 1, logits / 2))
-    errors = [(stacker(inflated).sigmoid() - logits[:, 1:].sigmoid()).abs().mean(0)]
-    calibrate(stacker, inflated, true, torch.ones_like(true))
-    errors.append((stacker(inflated).sigmoid() - logits[:, 1:].sigmoid()).abs().mean(0))
-    assert errors[0].min() > 0.08 and errors[1].max() < 0.02
+    inflated = experts(only=logits + torch.nn.functional.softplus(logits) * torch.from_numpy(TREE.level == 1))
+    high, wanted = logits[:, 1:] > 1, logits[:, 1:].sigmoid()
+    before = (stacker(inflated).sigmoid() - wanted)[high].abs().mean()
+    fit_stacker(stacker, inflated, true, torch.ones_like(true))
+    assert before > 0.05 > 0.015 > (stacker(inflated).sigmoid() - wanted)[high].abs().mean()
+    assert stacker.damping[0] > 0.3 > abs(stacker.damping[1])
