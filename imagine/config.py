@@ -175,7 +175,7 @@ class NetworkConfig(FrozenModel):
 class PhasesConfig(FrozenModel):
     level1_epochs: int = 4
     branch_epochs: int = 16
-    joint_rounds: int = 1
+    joint_rounds: int = Field(default=0, description="of the paper's second phase, which gains nothing here")
     learning_rate: float = 2e-3
     weight_decay: float = 0.5
     batch: int = 256
@@ -186,12 +186,12 @@ class PhasesConfig(FrozenModel):
 class EvidenceWeights(FrozenModel):
     """Of each kind of evidence in a node's logit, for an own scheme; see imagine/own_scheme/descriptions.py."""
 
-    description: float = 3
-    best_part: float = 2
+    description: float = 4
+    best_part: float = 1
     tuned_description: float = 1
-    name_in_text: float = 1.1
+    name_in_text: float = 1.3
     similar_labels: float = 0.45
-    predicted_labels: float = 1.2
+    predicted_labels: float = 0.7
     category: float = 1
 
 
@@ -200,7 +200,7 @@ class ExampleWeights(FrozenModel):
 
     shipped: float = 1
     tuned: float = 0.75
-    pretrained: float = 0.75
+    pretrained: float = 1.2
     cover: float = 0.5
     words: float = 0.4
     word_pieces: float = 0.3
@@ -214,10 +214,10 @@ class SchemeConfig(FrozenModel):
     label_sharpness: float = Field(
         default=15, description="of the softmax over the shipped labels that are like a node"
     )
-    threshold: float = Field(default=0.25, description="until there are books to choose thresholds by")
+    threshold: float = Field(default=0.2, description="until there are books to choose thresholds by")
     examples: ExampleWeights = ExampleWeights()
-    ridge: float = 1.5
-    description_share: float = Field(default=0.7, description="of a node's zero-shot score, once it has examples")
+    ridge: float = 1.2
+    description_share: float = Field(default=0.5, description="of a node's zero-shot score, once it has examples")
     calibration_books: int = Field(default=50, description="with fewer labelled books, the scores are estimates")
 
 

@@ -19,7 +19,7 @@ KEYS |= {"language", "subjects", "confidence"}
 def test_the_examples_get_their_genres(model, taxonomy):
     expected = [("fiction", "fantasy"), ("fiction", "mystery"), ("non-fiction", "food"), ("fiction", "romance")]
     for prediction, (category, genre) in zip(model.predict([SPACE, CRIME, COOKING, ROMANCE]), expected, strict=True):
-        assert set(prediction) == KEYS and json.dumps(prediction)
+        assert set(prediction) - {"cover_skipped"} == KEYS and json.dumps(prediction)
         assert (prediction["category"], prediction["uncertain"]) == (category, False)
         assert taxonomy.names([genre])[0] in prediction["genres"]
         assert list(prediction["scores"]) == [genre.name for genre in taxonomy.genres_of(category)]

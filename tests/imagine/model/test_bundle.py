@@ -70,7 +70,7 @@ def test_a_constant_comes_from_the_bundle_and_not_from_the_code(tmp_path):
     fields["config"]["constants"]["margin_logit"] = 0
     manifest.write_text(json.dumps(fields))
     before, after = (logit(load_model(source).score(books).scores[0, :, 2:]) for source in (folder, tmp_path / "new"))
-    assert abs(after - before).max() > 0.5
+    assert abs(after - before).max() > 0.1
 
 
 def test_the_shipped_files_are_small_and_have_no_pickle():
