@@ -137,7 +137,7 @@ class AnswerConfig(FrozenModel):
     """What happens around the network when a book is classified."""
 
     crop_photos: bool = Field(default=True, description="find the book in a photo")
-    drop_junk: bool = Field(default=True, description="answer from the names alone when all else is junk")
+    drop_junk: bool = Field(default=True, description="answer from the names alone when all else is surely junk")
     read_audience: bool = Field(default=True, description='respect "ages 4-8" or "adults only" in the text')
     skip_cover_above: float = Field(
         default=1,

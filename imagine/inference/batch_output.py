@@ -52,6 +52,11 @@ class InputFacts(Batch):
         return np.stack([self.has_cover, self.has_text], 1) & (self.junk < 0.5)
 
     @property
+    def usable(self) -> np.ndarray:
+        """The same, with the benefit of the doubt: a text is left out only if it is surely junk."""
+        return np.stack([self.has_cover, self.has_text], 1) & (self.junk < (0.5, 0.9))
+
+    @property
     def failed(self) -> np.ndarray:
         return self.error.astype(bool)
 

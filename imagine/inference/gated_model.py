@@ -78,7 +78,7 @@ class GatedModel(Classifier):
         logits, gate = output.logits.numpy(), output.gate.exp().numpy()
 
         # The level-1 classifier reads every input, so routing alone cannot keep a misleading one out of the answer.
-        all_junk = torch.from_numpy(~facts.informative.any(1) & self.manifest.config.answer.drop_junk)
+        all_junk = torch.from_numpy(~facts.usable.any(1) & self.manifest.config.answer.drop_junk)
         dropped = torch.from_numpy(facts.wrong_cover) | (all_junk & (inputs.cover.mask | inputs.text.mask))
         if (rows := dropped.numpy()).any():
             cleaned = replace(inputs.with_covers(~dropped), text=inputs.text.where(~all_junk))

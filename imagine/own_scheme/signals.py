@@ -33,7 +33,7 @@ class Signals(Batch):
     ) -> "Signals":
         """`output` is the shipped model's. An input that it took for junk counts as missing."""
         visual, network, width = branches == VISUAL, base.network, base.manifest.shape.text
-        good_cover, good_text = output.inputs.informative[rows].T
+        good_cover, good_text = output.inputs.usable[rows].T
         good_cover &= (branches != TEXTUAL) & ~output.inputs.wrong_cover[rows]
         texts = np.array([book.text for book in encoded.books], object)[rows]
         texts = np.where(

@@ -83,7 +83,7 @@ def test_a_node_that_is_added_at_the_fourth_level_and_moved_is_learned_in_its_pl
 
 def test_the_most_useful_book_is_the_one_that_the_model_is_unsure_of(model):
     clear, vague, junk = usefulness(
-        model.score([*made_up_books(1), Book(title="The Long Road"), Book(blurb="Paperback, good condition")])
+        model.score([example_books()[2], Book(title="The Long Road"), Book(blurb="Paperback, good condition")])
     )
     assert vague > clear > junk == 0
 

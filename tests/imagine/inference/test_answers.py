@@ -64,7 +64,8 @@ def test_another_language_is_understood_and_is_not_junk(model, language):
     output = model.score_one(Book(blurb=FOREIGN[language][0]))
     [answer] = output.predictions()
     assert answer["language"] == language and output.inputs.informative[0, 1]
-    assert any(genre.startswith(FOREIGN[language][1]) for genre in answer["genres"][:2])
+    best_two = sorted(answer["scores"], key=answer["scores"].get)[-2:]
+    assert any(genre.startswith(FOREIGN[language][1]) for genre in best_two)
 
 
 def test_known_facts_are_respected(model):
