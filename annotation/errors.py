@@ -1,12 +1,13 @@
 """Errors of the labelling work."""
 
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from imagine.errors import ImagineError, InputError, first_problem
 
-Model = TypeVar("Model", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class StoreError(ImagineError):
@@ -39,6 +40,8 @@ class NotFoundError(ImagineError):
 
 def validated(model: type[Model], fields: dict[str, Any], what: str) -> Model:
     """The model from a form's fields, or an error that names the first bad one. `what` begins its message."""
+    from pydantic import ValidationError  # here, so that `--help` stays quick
+
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -19,7 +19,7 @@ def explain_route(output: BatchOutput) -> str:
         return "There is no cover, so only the text was used."
     if not has_text:
         return "There is no title or blurb, so only the cover was used."
-    if inputs.cover_skipped[0] and not inputs.wrong_cover[0]:
+    if inputs.cover_skipped[0] and good_cover and not inputs.wrong_cover[0]:
         return "The text was sure enough, so the cover was not needed."
     if inputs.wrong_cover[0]:
         return "The cover seems to be another book's, so only the text was used."

@@ -5,17 +5,17 @@ import platform
 import shutil
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import click
 
-from imagine import load_model
 from imagine.errors import ImagineError, ModelError
 from imagine_app.cli.common import Command, model_option, store
 
 
 def _versions(_: str | None) -> str:
+    from importlib.metadata import version
+
     packages = ", ".join(f"{name} {version(name)}" for name in ("imagine", "torch", "onnxruntime", "gradio"))
     return f"{packages}; Python {platform.python_version()} on {platform.system()} {platform.machine()}"
 
@@ -63,6 +63,7 @@ def _encoders(model: str | None) -> str:
 
 
 def _predictions(model: str | None) -> str:
+    from imagine import load_model
     from imagine.evaluation.self_check import TOLERANCE, reference_trial, trial
 
     own, reference = trial(load := partial(load_model, model)), reference_trial(load)
