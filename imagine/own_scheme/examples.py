@@ -1,6 +1,6 @@
 """Learning from labelled books: a ridge regression of what the descriptions alone get wrong on them.
 
-A node that no book has gets no correction. The regression is solved through its kernel, which gives each book's
+The regression is solved through its kernel, which gives each book's
 leave-one-out score at no cost, and is then kept as weights, so that a bundle holds no book's own features.
 """
 
@@ -19,6 +19,7 @@ from imagine.features.terms import count_terms, word_pieces, words
 from imagine.features.words import WordModel
 from imagine.own_scheme.signals import Signals
 from imagine.progress import track
+from imagine.taxonomies.tree import LabelTree
 
 BLOCK = 4000  # books. More are split into blocks whose weights are averaged, so that the time grows in step with them
 _MOST_TERMS, _MOST_WEIGHTS = 60_000, 6_000_000  # of each kind of term
@@ -61,6 +62,16 @@ class Examples(Batch):
             replace(m, weight=m.weight[:, kept], bias=m.bias[kept]) for m in (self.words, self.word_pieces, self.names)
         )
         return Examples(positions[self.nodes][kept], self.weight[:, kept], *models)
+
+
+def corrected(scores: Tensor, nodes: Tensor, corrections: Tensor, tree: LabelTree, config: SchemeConfig) -> Tensor:
+    """A node that no book has keeps its zero-shot score, less the share that the examples claim for one of its siblings."""
+    family = torch.from_numpy(tree.parent + 1)
+    claimed = scores.new_zeros(len(scores), len(tree) + 1)
+    claimed.scatter_reduce_(1, family[nodes].expand(len(scores), -1), corrections.clamp(max=1), "amax")
+    result = scores * (1 - claimed[:, family])
+    result[:, nodes] = config.description_share * scores[:, nodes] + corrections
+    return result
 
 
 def fit_examples(

@@ -18,7 +18,7 @@ from imagine.model.layers import TextHead
 from imagine.model.manifest import ChosenLabels, Manifest
 from imagine.own_scheme.calibration import Calibration, given_parents
 from imagine.own_scheme.descriptions import Descriptions, ZeroShot
-from imagine.own_scheme.examples import Examples
+from imagine.own_scheme.examples import Examples, corrected
 from imagine.own_scheme.signals import Signals
 from imagine.taxonomies.codes import is_qualifier
 from imagine.taxonomies.taxonomy import Taxonomy
@@ -76,11 +76,11 @@ class OwnSchemeModel(GatedModel):
     def raw_scores(self, books: Signals) -> Tensor:
         """`[books, nodes]`, before calibration."""
         scores, config = self.zero_shot(books), self.manifest.config.scheme
-        if self.learned:
-            examples, typical = self.learned.examples, self.bundle.memory["typical.scores"]
-            scores[:, examples.nodes] *= config.description_share
-            scores[:, examples.nodes] += examples.corrections(books, typical, config)
-        return scores
+        if not self.learned:
+            return scores
+        examples = self.learned.examples
+        corrections = examples.corrections(books, self.bundle.memory["typical.scores"], config)
+        return corrected(scores, examples.nodes, corrections, self.taxonomy.tree, config)
 
     def head_logits(self, books: Signals, scores: Tensor) -> Tensor | None:
         """Of each whole path, by the fine-tuned head. Where that knows nothing, `scores` stand in."""

@@ -22,7 +22,7 @@ from imagine.model.manifest import Manifest, now
 from imagine.model.targets import Targets
 from imagine.own_scheme.bundle import model_for_taxonomy, write_scheme_model
 from imagine.own_scheme.calibration import Calibration, given_parents
-from imagine.own_scheme.examples import fit_examples
+from imagine.own_scheme.examples import corrected, fit_examples
 from imagine.own_scheme.model import FineTuned, Learned, OwnSchemeModel
 from imagine.own_scheme.signals import Signals
 from imagine.progress import track
@@ -79,10 +79,9 @@ def train_on_books(
     nodes = (targets.nodes.any(0) & torch.from_numpy((tree.level > 0) | (tree.category_count > 1))).nonzero()[:, 0]
     signals = _signals(model, books)
     scores = model.raw_scores(signals)
-    scores[:, nodes] *= config.scheme.description_share
-    errors = ((targets.nodes - scores) * weights)[:, nodes]
+    errors = ((targets.nodes - config.scheme.description_share * scores) * weights)[:, nodes]
     examples, left_out = fit_examples(signals, nodes, errors, model.bundle.memory["typical.scores"], config.scheme)
-    scores[:, nodes] += left_out
+    scores = corrected(scores, nodes, left_out, tree, config.scheme)
 
     learned = Learned(examples, Calibration(tree), torch.full((len(tree),), config.scheme.threshold))
     rows = _calibration_rows(books)[: _CALIBRATION_CELLS // len(tree)]

@@ -119,6 +119,8 @@ def _check_parents(nodes: Sequence[tuple[int, str, str | None]]) -> None:
 
 def _check(taxonomy: Taxonomy, lines: Sequence[int]) -> None:
     """`lines` has the line of each category, genre and sub-genre, or 0 where it is not known."""
+    if len(taxonomy.genres) + len(taxonomy.subgenres) < 2:
+        raise _invalid(0, "it needs at least two genres")
     entries, owners = list(zip(lines, _entries(taxonomy), strict=True)), dict[tuple[Any, str], int]()
     for index, (line, entry) in enumerate(entries):
         parent = entry.parent if isinstance(entry, Subgenre) else type(entry)

@@ -39,7 +39,7 @@ class Taxonomy(FrozenModel):
     name: str
     max_genres: int = Field(6, ge=1)
     categories: tuple[Category, ...] = Field((Category(id=""),), min_length=1)
-    genres: tuple[Genre, ...] = Field(min_length=2)
+    genres: tuple[Genre, ...]
     subgenres: tuple[Subgenre, ...] = ()
 
     @cached_property

@@ -38,7 +38,7 @@ def test_a_visitor_sees_a_book_placed_among_their_shelves(browser, app):
 def test_an_admin_sees_the_nodes_and_corrects_their_shipped_labels(browser, app):
     shop = create_project(app.store, "shop", taxonomy_toml(taxonomy_of_names("Red; Cooking")))
     add_books(shop, [replace(book, category="", genres=()) for book in made_up_books(6)])
-    page = open_page(browser, app.url, "models", add_person(shop, "Admin", "admin")[1])
+    page = open_page(browser, app.url, "models?project=shop", add_person(shop, "Admin", "admin")[1])
     expect(page.locator("#own-scheme tr", has_text="Cooking")).to_contain_text("Cookbooks")
     page.get_by_role("button", name="Correct the shipped labels").click()
     choose(page, "Your node", "Red")

@@ -33,7 +33,7 @@ def by_colour(count, seed=0):
     """On shelves whose names say nothing of their books."""
     books, colours = made_up_books(count, seed), {"mystery": "Red", "food": "Blue"}
     return [
-        replace(book, category="", genres=[next((colours[g] for g in book.genres if g in colours), "Yellow")])
+        replace(book, title="", category="", genres=[next((colours[g] for g in book.genres if g in colours), "Yellow")])
         for book in books
     ]
 

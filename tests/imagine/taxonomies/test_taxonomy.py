@@ -122,3 +122,11 @@ def test_every_node_is_found_by_its_path_and_follows_its_parent(choices):
     assert len(tree) == len(choices) + 3 and sorted(tree.level) == list(tree.level)
     for index, node in enumerate(tree.nodes[1:], 1):
         assert node.parent < index and taxonomy.locate("", [" > ".join(node.path)]) == tree.ancestry(index)
+
+
+def test_a_table_may_have_one_root_but_needs_two_nodes(tmp_path):
+    (file := tmp_path / "scheme.csv").write_text("name,parent\nBooks,\n")
+    with pytest.raises(InputError, match="at least two genres"):
+        load_taxonomy(file)
+    file.write_text("name,parent\nBooks,\nCrime,Books\nCooking,Books\n")
+    assert load_taxonomy(file).tree.nodes[-1].path == ["Books", "Cooking"]
