@@ -71,6 +71,7 @@ def test_ray_gives_the_same_answers(cli, ray_cluster, tmp_path):
     (tmp_path / "cover.jpg").write_bytes(example_books()[0].cover)
     covers = {3: "cover.jpg", 40: "missing.jpg"}
     records = [book_record(book, covers.get(row, "")) for row, book in enumerate(made_up_books(70))]
+    records[3] |= {"title": "", "blurb": ""}
     write_table(source := tmp_path / "books.csv", BOOK_FIELDS, [*records, {"id": "nothing"}])
     cli("predict", source, "--out", tmp_path / "alone.jsonl")
     address, environment = ray_cluster
@@ -81,7 +82,7 @@ def test_ray_gives_the_same_answers(cli, ray_cluster, tmp_path):
         timeout=600,
     )
     alone, spread = lines(tmp_path / "alone.jsonl"), lines(tmp_path / "ray.jsonl")
-    assert "warning" in alone[40] and alone[3]["gate"]["textual"] < 1 and "error" in alone[70]
+    assert "warning" in alone[40] and alone[3]["branch"] == "visual" and "error" in alone[70]
     for one, other in zip(alone, spread, strict=True):
         assert other == approximately(one)
 
