@@ -165,11 +165,11 @@ class _Form:
             audiences = [_UNKNOWN, *((name.capitalize(), name) for name in AUDIENCES)]
             audience = gr.Dropdown(audiences, label="Audience, if known", **options)
             language = gr.Textbox(label="Language", placeholder="If known", max_lines=1, min_width=140)
-        options_fields = answer_options.add_fields()
         with gr.Row(elem_classes="actions"):
             run = gr.Button("Find the genres", variant="primary", scale=3, elem_id="classify")
             self.clear = gr.Button("Clear", scale=1, min_width=80)
         self.send = gr.Button("Send to the labelling queue", visible=False, size="md")
+        options_fields = answer_options.add_fields()
         with gr.Accordion("Fill in from an ISBN", open=False):
             info = "Sent to Open Library when you press Look up."
             self.isbn = gr.Textbox(label="ISBN", info=info, max_lines=1, submit_btn="Look up")
