@@ -43,9 +43,9 @@ def test_a_double_press_waits_for_the_covers_and_imports_once(page, app):
         page.locator("#import").dblclick()
     expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
     expect(page.locator(".upload.uploaded")).to_have_count(0)
-    with page.expect_response("**/queue/data*") as stream:
+    with page.expect_response("**/queue/join*"):
         page.locator("#import").click()
-    stream.value.finished()
+    page.wait_for_timeout(1000)  # for a wrong message to appear. Gradio's stream of results may never end
     expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
     expect(page.locator(".toast-body")).to_have_count(0)
     [(cover,)] = rows(app.project, select(schema.book.c.cover).where(schema.book.c.title == "With a cover"))

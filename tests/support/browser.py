@@ -58,8 +58,11 @@ def held_requests(page, pattern):
     page.route(pattern, lambda route: held.append(route) if route.request.method == "POST" else route.continue_())
 
     def first():
-        while not held:
+        for _ in range(_PATIENCE // 50):
+            if held:
+                return
             page.wait_for_timeout(50)
+        raise AssertionError(f"no request to {pattern}")
 
     yield first
     for route in held:
