@@ -71,7 +71,10 @@ def click_current_mark(page, plot):
     """A real mouse click on the bar, dot or cell that the keyboard is at, which is not the last."""
     page.mouse.move(0, 0)
     plot.evaluate("(plot) => plot.scrollIntoView()")
-    go_to(plot, "ArrowDown", "ArrowUp")
+    go_to(plot, "ArrowDown")
+    plot.blur()  # Plotly delays a hover that closely follows another, so the earlier one is cleared first
+    go_to(plot, "ArrowUp")
+    wait_for(lambda: plot.evaluate("(plot) => plot._hoverdata?.length"))
     x, y = plot.evaluate(
         """(plot) => {
             const [{ x, y, xaxis, yaxis, curveNumber, pointNumber, data }] = plot._hoverdata;
@@ -165,11 +168,17 @@ def test_a_click_is_answered_if_it_crosses_the_end_of_gradios_stream(page):
     expect(page.get_by_role("link", name="Sign in")).to_be_visible()
     held = []
     page.route("**/queue/data*", lambda route: held.append((route, route.fetch())), times=1)
-    choose(page, "Books", "The sample books")
-    wait_for(lambda: page.wait_for_timeout(1) or held)  # the server has ended this stream, but the page does not know
-    with page.expect_response("**/queue/join*") as accepted:
+
+    def open_a_new_stream():
+        """A call opens none while that of the page's loading is still open."""
+        choose(page, "Books", "The shipped model's recorded test")
+        choose(page, "Books", "The sample books")
+        page.wait_for_timeout(300)
+        return held
+
+    wait_for(open_a_new_stream)  # the server has ended this stream, but the page does not know
+    with page.expect_request_finished(lambda request: "queue/join" in request.url):
         page.locator("#inspect").click()
-    accepted.value.finished()
-    page.evaluate("() => new Promise((resolve) => setTimeout(resolve))")
+    page.wait_for_timeout(100)
     held[0][0].fulfill(response=held[0][1])
     expect(page.locator("#listing h3")).to_contain_text("24 books")

@@ -38,7 +38,7 @@ def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
 
 
 def choose(page, label, option):
-    page.get_by_label(label, exact=True).click()
+    page.get_by_label(label, exact=True).filter(visible=True).click()
     page.get_by_role("option", name=option, exact=True).click()
 
 
