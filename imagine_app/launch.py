@@ -1,13 +1,18 @@
 """Starting the server: the port first, so that a port in use is reported at once, and the model in the background."""
 
+import asyncio
 import os
 import signal
 import socket
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from imagine.errors import InputError
 from imagine_app.links import join_link
+
+if TYPE_CHECKING:
+    from imagine_app.services import Services
 
 LIBRARY_SETTINGS = {
     "GRADIO_ANALYTICS_ENABLED": "False",
@@ -32,15 +37,11 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         from imagine_app.uploads import upload_folder
 
         os.environ.update(LIBRARY_SETTINGS, GRADIO_TEMP_DIR=str(upload_folder()))
-        import uvicorn
-
         from annotation.accounts.people import setup_link
         from annotation.projects.directory import open_store
-        from imagine_app.server import create_app
         from imagine_app.services import Services
 
         services = Services(open_store(), public_url)
-        app = create_app(services)
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         site = public_url or f"http://{shown}:{listener.getsockname()[1]}"
         print(f"IMAGINE is at {site}", flush=True)
@@ -50,8 +51,22 @@ def launch(host: str, port: int, public_url: str = "") -> None:
                 flush=True,
             )
         sys.setswitchinterval(0.001)  # a request need not wait 5 ms at each step for a thread that loads or predicts
-        config = uvicorn.Config(app, log_level="warning", timeout_keep_alive=75, timeout_graceful_shutdown=2)
         # uvicorn passes the signal on; exiting normally deletes the scratch folder
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        with services.running(), suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve(services, listener))
+
+
+async def _serve(services: "Services", listener: socket.socket) -> None:
+    import uvicorn
+
+    from imagine_app.startup import StartingApp
+
+    app = StartingApp(services)
+    config = uvicorn.Config(
+        app, lifespan="off", log_level="warning", timeout_keep_alive=75, timeout_graceful_shutdown=2
+    )
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(app.run())
+        await uvicorn.Server(config).serve([listener])
+        running.cancel()

@@ -1,7 +1,6 @@
 """The web app: the HTTP API and the sign-in forms, with the Gradio pages mounted last."""
 
 import warnings
-from importlib.metadata import version
 from importlib.resources import files
 
 import gradio as gr
@@ -12,8 +11,7 @@ from starlette.staticfiles import StaticFiles
 from imagine.books.images import MAX_COVER_BYTES
 from imagine.files import read_text
 from imagine_app.api import downloads, predict, sign_in, uploads, v1, work
-from imagine_app.api.errors import handle_errors
-from imagine_app.api.security import SecurityMiddleware
+from imagine_app.api.application import api_app
 from imagine_app.services import Services
 from imagine_app.ui.pages import build_site
 from imagine_app.ui.pages.theme import THEME
@@ -23,14 +21,7 @@ ROUTERS = (predict.router, *v1.ROUTERS, sign_in.router, work.router, downloads.r
 
 
 def create_app(services: Services) -> FastAPI:
-    app = FastAPI(
-        title="IMAGINE", version=version("imagine"), docs_url=None, redoc_url=None, openapi_url="/api/openapi.json"
-    )
-    app.state.services = services
-    handle_errors(app)
-    app.add_middleware(SecurityMiddleware, services=services)
-    for router in ROUTERS:
-        app.include_router(router)
+    app = api_app(services, ROUTERS)
     app.mount(
         "/ui/plotly", GZipMiddleware(StaticFiles(directory=str(files("plotly") / "package_data")), compresslevel=1)
     )

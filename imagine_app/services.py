@@ -34,7 +34,7 @@ QUEUES = {
     **dict.fromkeys(("table", "import"), (1, 2, 6)),
 }
 _REPEAT_SECONDS = 10
-_FIRST_PAGE_SECONDS = 2.5  # before the model loads: importing PyTorch holds up every other thread
+_FIRST_PAGE_SECONDS = 2.5  # before the first periodic task: importing PyTorch holds up every other thread
 
 log = logging.getLogger("imagine")
 
@@ -66,7 +66,7 @@ class Services:
         self.queues = {name: WorkQueue(*limits) for name, limits in QUEUES.items()}
         self.handler_queues: dict[int, WorkQueue] = {}  # by the number that Gradio gave the handler
         self.periodic_tasks: list[Callable[[], object]] = [
-            self.model,
+            self.models.warm_up,
             self._start_jobs_that_are_due,
             self.uploads.remove_abandoned,
             _release_freed_memory,

@@ -25,14 +25,20 @@ def test_any_failure_is_reported_with_its_cause_until_a_load_succeeds(embedded, 
 
     monkeypatch.setattr(embedded.services, "models", LoadedModels())
     with monkeypatch.context() as failing:
-        failing.setattr(loaded_models, "load_and_warm_up", fail)
+        failing.setattr(loaded_models, "load_for_text", fail)
         for response in (
             embedded.client().post("/api/predict", data={"title": "Emma"}),
             embedded.client().get("/api/health"),
         ):
             assert response.status_code == 503 and f"{type(error).__name__}: {error}" in response.json()["error"]
-    monkeypatch.setattr(loaded_models, "load_and_warm_up", read_manifest)
-    embedded.services.model()
+    monkeypatch.setattr(loaded_models, "load_for_text", read_manifest)
+    with monkeypatch.context() as failing:
+        failing.setattr(loaded_models, "load_for_covers", fail)
+        with pytest.raises(ModelError, match=type(error).__name__):
+            embedded.services.models.warm_up()
+        assert embedded.health() == 503
+    monkeypatch.setattr(loaded_models, "load_for_covers", lambda _: None)
+    embedded.services.models.warm_up()
     assert embedded.health() == 200
 
 
@@ -44,7 +50,7 @@ def test_jobs_start_while_the_model_fails_to_load(sqlite_project, monkeypatch):
         if len(checks) == 1:
             raise RuntimeError("The first check fails too.")
 
-    monkeypatch.setattr(loaded_models, "load_and_warm_up", lambda _: 1 / 0)
+    monkeypatch.setattr(loaded_models, "load_for_text", lambda _: 1 / 0)
     monkeypatch.setattr(runner, "start_what_is_due", check_twice)
     monkeypatch.setattr(services, "_FIRST_PAGE_SECONDS", 0)
     monkeypatch.setattr(services, "_REPEAT_SECONDS", 0.01)
@@ -64,7 +70,7 @@ def test_loading_other_versions_neither_blocks_nor_drops_the_live_one(pytestconf
         assert folder == registry.SHIPPED or release.wait(60)
         return read_manifest(folder)
 
-    monkeypatch.setattr(loaded_models, "load_and_warm_up", load)
+    monkeypatch.setattr(loaded_models, "load_for_text", load)
     live = models.get()
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(models.get, "a")
@@ -75,4 +81,4 @@ def test_loading_other_versions_neither_blocks_nor_drops_the_live_one(pytestconf
     assert models.get("b").version == "b" and models.get() is live and loads == ["weights", "a", "b"]
     with pytest.raises(ModelError, match="no model"):
         models.get("c")
-    assert models.problem is None
+    assert models.problem == "The model is loading."
