@@ -189,6 +189,8 @@ class EvidenceWeights(FrozenModel):
     description: float = 4
     best_part: float = 1
     tuned_description: float = 1
+    caption: float = 14
+    cover: float = 12
     name_in_text: float = 1.3
     similar_labels: float = 0.45
     predicted_labels: float = 0.7
@@ -201,6 +203,7 @@ class ExampleWeights(FrozenModel):
     shipped: float = 1
     tuned: float = 0.75
     pretrained: float = 1.2
+    caption: float = 1.5
     cover: float = 0.5
     words: float = 0.4
     word_pieces: float = 0.3

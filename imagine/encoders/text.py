@@ -6,38 +6,21 @@ carry each word's context, so the upper layers can skip filler words, which near
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property, partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Literal
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 
 from imagine.config import TextConfig
 from imagine.encoders import worker_pool
 from imagine.encoders.devices import best_device, best_precision
-from imagine.encoders.onnx_runtime import NARROWEST, converted
-from imagine.encoders.pretrained import files_identity, import_transformers, locate, pinned
+from imagine.encoders.onnx_runtime import NARROWEST
+from imagine.encoders.pretrained import files_identity, locate, pinned
 from imagine.encoders.text_int8 import Int8TextLayers
 from imagine.encoders.text_layers import BATCH_TOKENS, LAYER_LISTS, TextLayers, batches_by_length
+from imagine.encoders.tokenizer import load_tokenizer
 from imagine.files import digest
-
-
-@cache
-def _tokenizer(folder: Path, identity: str, max_tokens: int) -> tuple[Tokenizer, int | None]:
-    """The tokenizer as transformers sets it up, saved so that later starts need not import that; and its unknown token."""
-
-    def write(saved: Path) -> None:
-        tokenizer = import_transformers().AutoTokenizer.from_pretrained(folder)
-        tokenizer.backend_tokenizer.save(str(saved / "tokenizer.json"), pretty=False)
-        (saved / "unknown.json").write_text(json.dumps(tokenizer.unk_token_id))
-
-    saved = converted(f"tokenizer {identity}", write)
-    tokenizer = Tokenizer.from_file(str(saved / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(max_tokens)
-    return tokenizer, json.loads((saved / "unknown.json").read_bytes())
 
 
 class TextEncoder:
@@ -85,12 +68,12 @@ class TextEncoder:
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         limit = self.config.max_tokens
-        tokenizer, _ = _tokenizer(self._folder, self._files, limit)
+        tokenizer, _ = load_tokenizer(self._folder, self._files, limit)
         return [tokenizer.encode(self.config.prefix + text[: 20 * limit]).ids for text in texts]
 
     @cached_property
     def _filler(self) -> set[int]:
-        tokenizer, unknown = _tokenizer(self._folder, self._files, self.config.max_tokens)
+        tokenizer, unknown = load_tokenizer(self._folder, self._files, self.config.max_tokens)
         words = (
             form for word in self.config.filler.split() for form in (word, word.title(), f" {word}", f" {word.title()}")
         )
@@ -136,18 +119,3 @@ class TextEncoder:
             return vectors
 
         return result
-
-
-class SharedLayersEncoder(TextEncoder):
-    """Versions of one encoder, with their vectors side by side. The frozen layers, which they share, run once."""
-
-    def __init__(self, versions: Sequence[TextEncoder]) -> None:
-        super().__init__(versions[0].config, identity=digest(*(version.cache_name for version in versions)))
-        self.versions, self.width = versions, sum(version.width for version in versions)
-
-    @cached_property
-    def runtime(self) -> TextLayers | Int8TextLayers:
-        return [version.runtime for version in self.versions][0]  # noqa: RUF015 (all load now, and not in the workers)
-
-    def pooled(self, states: Sequence[Tensor]) -> Tensor:
-        return torch.cat([version.pooled(states) for version in self.versions], 1)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from imagine.batch import Batch
+from imagine.books.samples import sample_books
 from imagine.config import SchemeConfig
 from imagine.features.terms import count_terms, known_terms, word_pieces
 from imagine.model.bundle import Bundle
@@ -18,11 +19,12 @@ from imagine.model.decisions import path_scores
 from imagine.model.manifest import ChosenLabels
 from imagine.own_scheme.mapping import stated_labels
 from imagine.own_scheme.signals import Signals
+from imagine.own_scheme.text_encoder import CAPTION_BYTES
 from imagine.taxonomies.codes import is_qualifier
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree
 
-Encode = Callable[[list[str]], Tensor]  # each text's tuned vector, then its pretrained one
+Encode = Callable[[list[str]], Tensor]
 
 _LIST_SEPARATOR = re.compile(r"[,;&/、]| (?:and|und|et|y) ")
 _MOST_PARTS, _DEFINITION_CHARS = 4, 300
@@ -40,28 +42,42 @@ def _texts(taxonomy: Taxonomy, nodes: Sequence[int]) -> tuple[list[str], list[st
     return names, described, parts
 
 
+def _captions(taxonomy: Taxonomy, nodes: Sequence[int]) -> list[str]:
+    paths = (PATH_SEPARATOR.join(taxonomy.tree.nodes[node].path[-3:]) for node in nodes)
+    return [f"book genre: {path}".encode()[:CAPTION_BYTES].decode(errors="ignore") for path in paths]
+
+
 def _centred(vectors: Tensor) -> Tensor:
     return normalize(vectors - vectors.mean(0))
 
 
 @dataclass
 class Descriptions(Batch):
-    """A row for each node that can be a book's main subject, but for the two fields of parts."""
+    """A row for each node that can be a book's main subject, but for the two fields of parts and the last."""
 
     nodes: Tensor  # their places in the tree
     pretrained: Tensor
     tuned: Tensor
     parts: Tensor  # pretrained vectors
     part_rows: Tensor
+    captions: Tensor  # in the space of the covers; zeros in a large scheme
     similar_labels: Tensor  # weights of the shipped nodes, by how much their descriptions are like this one
     predicted_labels: Tensor  # the same, by what the shipped model makes of this description
     shipped_category: Tensor  # the shipped category that has the name of the node's own, or -1
+    typical_caption: Tensor  # the mean of some titles, on which books' captions are centred
 
     @classmethod
     @torch.no_grad()
     def of(
-        cls, taxonomy: Taxonomy, base: Bundle, encode: Encode, chosen: ChosenLabels, config: SchemeConfig
+        cls,
+        taxonomy: Taxonomy,
+        base: Bundle,
+        encode: Encode,
+        encode_captions: Encode,
+        chosen: ChosenLabels,
+        config: SchemeConfig,
     ) -> "Descriptions":
+        """`encode` gives each text's tuned vector, then its pretrained one."""
         tree, shipped, width = taxonomy.tree, base.manifest.taxonomy, base.manifest.shape.text
         nodes = [k for k, node in enumerate(tree.nodes) if node.level and not is_qualifier(node)]
         names, described, parts = _texts(taxonomy, nodes)
@@ -89,7 +105,16 @@ class Descriptions(Batch):
         part_rows = torch.tensor([row for row, own in enumerate(parts) for _ in own])
         part_vectors = _centred(normalize(encode([part for own in parts for part in own])[:, width:]))
         return cls(
-            torch.tensor(nodes), pretrained, _centred(tuned), part_vectors, part_rows, similar, predicted, category
+            nodes=torch.tensor(nodes),
+            pretrained=pretrained,
+            tuned=_centred(tuned),
+            parts=part_vectors,
+            part_rows=part_rows,
+            captions=_centred(encode_captions(_captions(taxonomy, nodes))),
+            similar_labels=similar,
+            predicted_labels=predicted,
+            shipped_category=category,
+            typical_caption=encode_captions([book.title for book in sample_books()]).mean(0),
         )
 
 
@@ -118,6 +143,8 @@ class ZeroShot:
             "description": books.pretrained @ nodes.pretrained.T,
             "best_part": best_part,
             "tuned_description": books.tuned @ nodes.tuned.T,
+            "caption": books.caption @ nodes.captions.T,
+            "cover": books.cover @ nodes.captions.T,
             "name_in_text": torch.from_numpy(named.toarray()),
             "similar_labels": by_labels(nodes.similar_labels),
             "predicted_labels": by_labels(nodes.predicted_labels),

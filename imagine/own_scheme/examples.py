@@ -28,8 +28,8 @@ _MOST_TERMS, _MOST_WEIGHTS = 60_000, 6_000_000  # of each kind of term
 def _vectors(books: Signals, typical_scores: Tensor, config: SchemeConfig) -> Tensor:
     shipped, weights = normalize(books.shipped.sqrt() - typical_scores.sqrt()), config.examples
     parts = zip(
-        (weights.shipped, weights.tuned, weights.pretrained, weights.cover),
-        (shipped, books.tuned, books.pretrained, books.cover),
+        (weights.shipped, weights.tuned, weights.pretrained, weights.caption, weights.cover),
+        (shipped, books.tuned, books.pretrained, books.caption, books.cover),
         strict=True,
     )
     return torch.cat([weight**0.5 * part for weight, part in parts], 1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from imagine.config import SchemeConfig
-from imagine.encoders.text import SharedLayersEncoder, TextEncoder
+from imagine.encoders.text import TextEncoder
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import EncodedBooks, Encoders
 from imagine.files import digest
@@ -20,10 +20,12 @@ from imagine.own_scheme.calibration import Calibration, given_parents
 from imagine.own_scheme.descriptions import Descriptions, ZeroShot
 from imagine.own_scheme.examples import Examples, corrected
 from imagine.own_scheme.signals import Signals
+from imagine.own_scheme.text_encoder import SchemeTextEncoder
 from imagine.taxonomies.codes import is_qualifier
 from imagine.taxonomies.taxonomy import Taxonomy
 
 RECIPE = "own-scheme"
+_MOST_CAPTIONED_NODES = 1000  # a caption takes about five times as long to encode as a name
 
 
 @dataclass
@@ -42,10 +44,10 @@ class Learned:
     fine_tuned: FineTuned | None = None
 
 
-def _encoders(base: GatedModel, fine_tuned: FineTuned | None = None) -> Encoders:
+def _encoders(base: GatedModel, captions: bool, fine_tuned: FineTuned | None = None) -> Encoders:
     tuned = base.encoders.text
     layers = [tuned, TextEncoder(tuned.config, pooling="first"), *([fine_tuned.encoder] if fine_tuned else [])]
-    return Encoders(base.encoders.config, SharedLayersEncoder(layers))
+    return Encoders(base.encoders.config, SchemeTextEncoder(layers, base.manifest, captions))
 
 
 class OwnSchemeModel(GatedModel):
@@ -54,7 +56,8 @@ class OwnSchemeModel(GatedModel):
     ) -> None:
         super().__init__(base.bundle)
         self.manifest, self.version, self.taxonomy = manifest, manifest.version, manifest.taxonomy
-        self.base, self.learned, self.encoders = base, learned, _encoders(base, learned.fine_tuned if learned else None)
+        self.base, self.learned = base, learned
+        self.encoders = _encoders(base, bool(descriptions.captions.any()), learned.fine_tuned if learned else None)
         self.zero_shot = ZeroShot(descriptions, self.taxonomy.tree, manifest.config.scheme)
         self._offered = torch.tensor([not is_qualifier(node) for node in self.taxonomy.tree.nodes])
 
@@ -72,6 +75,9 @@ class OwnSchemeModel(GatedModel):
         return self.base.score_as_given(
             EncodedBooks(books, encoded.covers, encoded.text[:, :width], encoded.cover_text[:, :width])
         )
+
+    def signals(self, encoded: EncodedBooks, base: BatchOutput, rows: np.ndarray, branches: np.ndarray) -> Signals:
+        return Signals.of(encoded, base, self.bundle, self.zero_shot.descriptions.typical_caption, rows, branches)
 
     def raw_scores(self, books: Signals) -> Tensor:
         """`[books, nodes]`, before calibration."""
@@ -95,7 +101,7 @@ class OwnSchemeModel(GatedModel):
     def score_as_given(self, encoded: EncodedBooks) -> BatchOutput:
         base, tree, count = self.base_output(encoded), self.taxonomy.tree, len(encoded.books)
         rows, branches = np.nonzero(np.ones((count, 3)))
-        paths = self.raw_scores(books := Signals.of(encoded, base, self.bundle, rows, branches))
+        paths = self.raw_scores(books := self.signals(encoded, base, rows, branches))
         thresholds = np.full(len(tree), self.manifest.config.scheme.threshold, np.float32)
         if self.learned:
             paths = self.learned.calibration(paths, self.head_logits(books, paths))
@@ -127,11 +133,16 @@ def zero_shot_model(
     base: GatedModel, taxonomy: Taxonomy, chosen: ChosenLabels = (), cache: FeatureCache | None = None
 ) -> OwnSchemeModel:
     """`chosen` says which shipped labels stand for some of the nodes. The `cache` keeps the descriptions' vectors."""
-    encoders, config = _encoders(base), base.manifest.config
-    config = config.model_copy(update={"recipe": RECIPE, "scheme": SchemeConfig()})
+    config = base.manifest.config.model_copy(update={"recipe": RECIPE, "scheme": SchemeConfig()})
+    shape = base.manifest.shape
 
     def encode(texts: list[str]) -> Tensor:
-        return encoders.text_vectors(texts, cache)
+        return _encoders(base, captions=False).text_vectors(texts, cache)[:, : 2 * shape.text]
+
+    def encode_captions(texts: list[str]) -> Tensor:
+        if len(taxonomy.tree) > _MOST_CAPTIONED_NODES:
+            return torch.zeros(len(texts), shape.cover)
+        return _encoders(base, captions=True).text_vectors(texts, cache)[:, -shape.cover :]
 
     manifest = Manifest(
         version=f"{RECIPE}-{digest(base.version, taxonomy.model_dump_json(), str(chosen))[:8]}",
@@ -139,7 +150,8 @@ def zero_shot_model(
         chosen_labels=chosen,
         config=config,
         taxonomy=taxonomy,
-        shape=base.manifest.shape,
+        shape=shape,
         base=base.manifest.model_copy(update={"figures": {}}),
     )
-    return OwnSchemeModel(base, manifest, Descriptions.of(taxonomy, base.bundle, encode, chosen, config.scheme))
+    descriptions = Descriptions.of(taxonomy, base.bundle, encode, encode_captions, chosen, config.scheme)
+    return OwnSchemeModel(base, manifest, descriptions)

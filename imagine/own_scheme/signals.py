@@ -25,11 +25,18 @@ class Signals(Batch):
     tuned: Tensor  # the text by the shipped encoder, which was fine-tuned on genres
     pretrained: Tensor  # the text by that encoder as it was before, which knows all subjects
     own: Tensor  # the text by the layers that were fine-tuned on this scheme, as they gave it; no columns if none were
+    caption: Tensor  # a short text by the cover encoder's text tower
     cover: Tensor
 
     @classmethod
     def of(
-        cls, encoded: EncodedBooks, output: BatchOutput, base: Bundle, rows: np.ndarray, branches: np.ndarray
+        cls,
+        encoded: EncodedBooks,
+        output: BatchOutput,
+        base: Bundle,
+        typical_caption: Tensor,
+        rows: np.ndarray,
+        branches: np.ndarray,
     ) -> "Signals":
         """`output` is the shipped model's. An input that it took for junk counts as missing."""
         visual, network, width = branches == VISUAL, base.network, base.manifest.shape.text
@@ -46,6 +53,7 @@ class Signals(Batch):
         for place, row in enumerate(rows.tolist()):
             if good_cover[place] and (vector := encoded.covers[row].vector) is not None:
                 covers[place] = vector - network.cover_scale.mean
+        captions = vectors[:, -covers.shape[1] :]
         names = [" ".join(map(str, author_keys(book) + publisher_keys(book))) for book in encoded.books]
         return cls(
             text=texts,
@@ -56,6 +64,7 @@ class Signals(Batch):
             tuned=normalize(vectors[:, :width] - network.text_scale.mean) * has_text,
             pretrained=normalize(normalize(vectors[:, width : 2 * width]) - base.memory["typical.pretrained"])
             * has_text,
-            own=vectors[:, 2 * width :],
+            own=vectors[:, 2 * width : -covers.shape[1]],
+            caption=normalize(captions - typical_caption) * captions.any(1, keepdim=True),
             cover=normalize(covers),
         )

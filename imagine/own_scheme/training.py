@@ -42,7 +42,7 @@ def _signals(model: OwnSchemeModel, books: Sequence[Book]) -> Signals:
     parts, starts = [], range(0, len(books), _CHUNK)
     for start in track(starts, "Reading the books", len(starts)):
         output = model.base_output(encoded := model.encode(books[start : start + _CHUNK], FeatureCache()))
-        parts.append(Signals.of(encoded, output, model.bundle, np.arange(len(output)), output.route))
+        parts.append(model.signals(encoded, output, np.arange(len(output)), output.route))
     return Signals.concatenate(parts)
 
 

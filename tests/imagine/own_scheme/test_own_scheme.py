@@ -121,7 +121,7 @@ def test_the_left_out_corrections_do_not_depend_on_a_books_own_labels(block, mon
     monkeypatch.setattr(examples, "BLOCK", block)
     torch.manual_seed(0)
     texts = np.array([book.text for book in made_up_books(12)], object)
-    books = Signals(texts, texts, torch.rand(12, 4), *torch.randn(4, 12, 3))
+    books = Signals(texts, texts, torch.rand(12, 4), *torch.randn(5, 12, 3))
     errors, arguments = torch.randn(12, 2), (torch.rand(4), SchemeConfig())
     _, before = examples.fit_examples(books, torch.arange(2), errors, *arguments)
     errors[0] += 5
