@@ -1,4 +1,4 @@
-"""Creating, listing and finding projects."""
+"""Creating, renaming, listing and finding projects."""
 
 import time
 from dataclasses import replace
@@ -26,7 +26,9 @@ _LEARNING_SETTINGS: dict[str, Any] = {
     "queue_order": "model",
     "retrain_every": 25,
 }  # a project with its own scheme starts with these
-_PROJECTS = select(schema.project.c.id, schema.project.c.name).order_by(schema.project.c.id)
+_PROJECTS = (
+    select(schema.project.c.id, schema.project.c.name).where(schema.project.c.name != "").order_by(schema.project.c.id)
+)  # a deleted one has no name
 _MEMBERSHIPS = _PROJECTS.add_columns(schema.member.c.role).join(schema.member).filter_by(person_id=bindparam("person"))
 
 
@@ -82,16 +84,29 @@ def enter(store: Store, person: Person | None, name: str | None = None) -> tuple
 
 def create_project(store: Store, name: str, taxonomy: str | None = None, admin_id: int | None = None) -> Project:
     """`taxonomy` is TOML, by default the included one. The person `admin_id` becomes the only member."""
-    name = checked_name(name)
-    if "/" in name or not name.strip("."):
-        raise InputError("A project's name is part of web addresses, so it cannot have a / or be only dots.")
     with store.write() as db:
-        if db.execute(_PROJECTS.where(schema.project.c.name_key == name_key(name))).first():
-            raise InputError(f"There is a project {name!r} already.")
-        project = _insert(db, store, name, taxonomy)
+        project = _insert(db, store, _free_name(db, name), taxonomy)
         if admin_id:
             db.execute(schema.member.insert().values(project_id=project.id, person_id=admin_id, role="admin"))
     return project
+
+
+def rename_project(project: Project, name: str) -> Project:
+    if project.is_first:
+        raise InputError("The first project keeps its name, which addresses and commands use by default.")
+    with project.store.write() as db:
+        name = _free_name(db, name, project.id)
+        db.execute(schema.project.update().filter_by(id=project.id).values(name=name, name_key=name_key(name)))
+    return replace(project, name=name)
+
+
+def _free_name(db: Connection, name: str, own_id: int | None = None) -> str:
+    name = checked_name(name)
+    if "/" in name or not name.strip("."):
+        raise InputError("A project's name is part of web addresses, so it cannot have a / or be only dots.")
+    if db.scalar(_PROJECTS.where(schema.project.c.name_key == name_key(name))) not in {None, own_id}:
+        raise InputError(f"There is a project {name!r} already.")
+    return name
 
 
 def _insert(db: Connection, store: Store, name: str, taxonomy: str | None) -> Project:

@@ -7,7 +7,7 @@ from imagine_app.cli.common import Group, json_option, print_json, print_table, 
 
 @click.group(cls=Group)
 def projects() -> None:
-    """Create and list projects. Each has its own taxonomy, books, members and live model."""
+    """Create, list, rename and delete projects. Each has its own taxonomy, books, members and live model."""
 
 
 @projects.command()
@@ -37,3 +37,25 @@ def list_(as_json: bool) -> None:
     if as_json:
         return print_json(rows)
     print_table(("name", "books", "answers"), (list(row.values()) for row in rows))
+
+
+@projects.command()
+@click.argument("name")
+@click.argument("new_name")
+def rename(name: str, new_name: str) -> None:
+    """Give a project another name. Links and scripts with the old one stop working."""
+    from annotation.projects.directory import find_project, rename_project
+
+    click.echo(f"The project is now {rename_project(find_project(store(), name), new_name).name}.")
+
+
+@projects.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Its books, labels and models go for good. Delete the project?")
+def delete(name: str) -> None:
+    """Delete a project with its books, labels and models."""
+    from annotation.projects.deleting import delete_project
+    from annotation.projects.directory import find_project
+
+    delete_project(project := find_project(store(), name))
+    click.echo(f"Deleted the project {project.name}.")

@@ -114,3 +114,27 @@ def test_a_token_is_shown_once_and_revoked_on_the_page(visit, app):
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator("#tokens")).to_contain_text("no tokens")
     assert app.client().get("/api/v1/projects", headers=headers).status_code == 401
+
+
+def test_an_admin_renames_a_project_and_deletes_it_by_its_name(visit, app):
+    def open_section(page):
+        page.get_by_role("tab", name="Settings").click()
+        page.get_by_role("button", name="Rename or delete this project").click()
+
+    create_project(app.store, "Trail", admin_id=app.admin.id)
+    page, stale = visit("team?project=Trail"), visit("team?project=Trail")
+    open_section(page), open_section(stale)
+    expect(name := page.get_by_label("The project's name")).to_have_value("Trail")
+    name.fill("Trial & error")
+    page.get_by_role("button", name="Rename", exact=True).click()
+    expect(page.locator(".switcher summary")).to_have_text("Trial & error")
+    for own, typed, refusal in ((stale, "Trail", "not a member"), (page, "Trail", "type its name first")):
+        if own is page:
+            open_section(page)
+        own.get_by_label("To delete it, type its name").fill(typed)
+        own.get_by_role("button", name="Delete the project").click()
+        expect(own.locator(".toast-body.error")).to_contain_text(refusal)
+    page.get_by_label("To delete it, type its name").fill("trial & error")
+    page.get_by_role("button", name="Delete the project").click()
+    expect(page.locator("#projects")).to_contain_text("main")
+    assert not {"Trail", "Trial & error"} & {project.name for project in list_projects(app.store)}

@@ -74,6 +74,8 @@ TOKEN_ROUTES = {"GET /api/v1/projects": (SIGNED_IN, 200), "POST /api/v1/projects
             (ADMINS, 404),
         ),
         (["DELETE /settling"], (ADMINS, 200)),
+        (["PATCH "], (ADMINS, 422)),
+        (["DELETE "], (ADMINS, 400)),
         (["POST /rulings"], ({"reviewer", "admin"}, 422)),
         (["PUT /taxonomy", "PUT /guidelines", "PATCH /settings", "PUT /live-model"], (ADMINS, 422)),
         (["POST /people", "PUT /people/{name}", "POST /books", "POST /imports", "POST /jobs"], (ADMINS, 422)),
@@ -97,6 +99,7 @@ PAGES = {
 ADMINS_HANDLERS = "books_import books_change books_open_editor books_save_book books_duplicates books_duplicates_left books_add_samples books_preview models_act models_save_labels team_invite team_manage team_store_settings team_save_guidelines team_save_taxonomy"
 HANDLERS = {
     **dict.fromkeys(["rounds_act", "rounds_count", "rounds_create", "models_settle", "team_edit_node"], {"admin"}),
+    **dict.fromkeys(["team_rename_project", "team_delete_project"], {"admin"}),
     "demo_send": LABELLERS,
     **dict.fromkeys(["projects_create", "projects_show_taxonomy"], {"admin", "outsider"}),
     **dict.fromkeys(ADMINS_HANDLERS.split(), {"admin"}),

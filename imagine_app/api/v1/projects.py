@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from annotation.projects import directory, members
+from annotation.projects import deleting, directory, members
 from annotation.projects.configuring import update_settings
 from annotation.projects.project import Project
 from annotation.projects.settings import WorkSettings, read_settings
@@ -32,8 +32,11 @@ class Projects(Paged):
     projects: list[OwnProject]
 
 
-class NewProject(Given):
+class NewName(Given):
     name: str
+
+
+class NewProject(NewName):
     taxonomy: str | None = Field(None, description="as TOML; by default the included one for books")
 
 
@@ -58,6 +61,17 @@ def create_project(services: Shared, person: TokenOwner, body: NewProject) -> Ow
 @router.get(IN_PROJECT)
 def get_project(member: AsMember) -> OwnProject:
     return _described(member.project, member.person.role)
+
+
+@router.patch(IN_PROJECT)
+def rename_project(admin: AsAdmin, body: NewName) -> OwnProject:
+    return _described(directory.rename_project(admin.project, body.name), admin.person.role)
+
+
+@router.delete(IN_PROJECT, status_code=204)
+def delete_project(admin: AsAdmin) -> None:
+    """With its books, labels and models, for good. The first project cannot be deleted."""
+    deleting.delete_project(admin.project)
 
 
 @router.get(f"{IN_PROJECT}/settings")

@@ -12,6 +12,7 @@ from annotation.projects.members import other_accounts
 from annotation.projects.settings import read_settings
 from imagine.errors import InputError
 from imagine_app.links import join_link
+from imagine_app.ui.pages import project_name
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.scheme_editor import scheme_editor
 from imagine_app.ui.pages.screens import ignore_second_clicks
@@ -113,6 +114,7 @@ def build(page: Page) -> None:
     with gr.Tab("Settings"):
         fields, seen = _settings_fields(), gr.JSON(visible=False)
         save_settings = gr.Button("Save the settings", variant="primary", visible=False)
+        project_name.build(page)
     with gr.Tab("Guidelines"):
         info = "Annotators open these from the labelling screen. Each answer records the version."
         save_guidelines, _ = scheme_editor(page, "guidelines", gr.Textbox(label="Guidelines", lines=14, info=info))

@@ -9,9 +9,11 @@ from annotation.books import catalogue
 from annotation.consensus import final
 from annotation.errors import NotFoundError
 from annotation.labelling import review, screen
-from annotation.projects.directory import create_project, enter, find_project
+from annotation.projects.deleting import delete_project
+from annotation.projects.directory import create_project, enter, find_project, list_projects, rename_project
 from annotation.projects.labels import StoredLabels, validate_labels
 from annotation.store import schema
+from imagine.books.samples import sample_books
 from imagine.errors import InputError
 from imagine.taxonomies.reading import load_taxonomy, parse_taxonomy
 from tests.support.team import add_books, add_person, answer, hand_in, held, label_all, labelled_rows, rows
@@ -79,3 +81,39 @@ def test_answers_follow_a_node_that_gets_another_id(project):
         ("fiction|travel",),
         (None,),
     ]
+
+
+def test_a_project_is_renamed_but_not_to_a_name_in_use(project):
+    other = create_project(project.store, "Other")
+    assert (
+        rename_project(other, "OTHER").name == "OTHER" and rename_project(other, " Spring  list").name == "Spring list"
+    )
+    assert find_project(project.store, "spring list") == other
+    for own, name in ((other, "Main"), (other, "a/b"), (other, ""), (project, "First")):
+        with pytest.raises(InputError):
+            rename_project(own, name)
+
+
+def test_a_deleted_project_leaves_no_text_cover_or_model_and_spares_the_others(project):
+    trial, (shared, own, *_) = create_project(project.store, "Trial"), sample_books()
+    add_books(project, [shared]), add_books(trial, [shared, own])
+    ann = add_person(trial, "Ann")[0]
+    hand_in(trial, ann, answer(held(trial, ann)[0], "teen"))
+    trial.models_folder.mkdir(parents=True)
+    for _ in range(2):
+        delete_project(trial)
+    assert list_projects(project.store) == [project] and enter(project.store, ann, "Trial")[1].role == ""
+    assert {title for (title,) in rows(project, select(schema.book.c.title))} == {"", shared.title}
+    assert len(list(project.store.folder.glob("covers/*/*"))) == 1 and not trial.models_folder.exists()
+    again = create_project(project.store, "Trial")
+    assert again != trial and add_books(again, [own]).added == 1
+    with pytest.raises(InputError, match="first project"):
+        delete_project(project)
+
+
+def test_renaming_and_deleting_on_the_command_line(cli):
+    cli("projects", "create", "Trial")
+    assert "now Pilot" in cli("projects", "rename", "trial", "Pilot").stdout
+    cli("projects", "delete", "Pilot", code=1)  # nobody confirms
+    cli("projects", "delete", "Pilot", "--yes")
+    assert [row["name"] for row in json.loads(cli("projects", "list", "--json").stdout)] == ["main"]
