@@ -1,13 +1,6 @@
 """Errors of the labelling work."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from imagine.errors import ImagineError, InputError, first_problem
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
-
-Model = TypeVar("Model", bound="BaseModel")
+from imagine.errors import ImagineError, InputError
 
 
 class StoreError(ImagineError):
@@ -36,13 +29,3 @@ class NodesInUseError(InputError):
 
 class NotFoundError(ImagineError):
     """There is no such book, person or job."""
-
-
-def validated(model: type[Model], fields: dict[str, Any], what: str) -> Model:
-    """The model from a form's fields, or an error that names the first bad one. `what` begins its message."""
-    from pydantic import ValidationError  # here, so that `--help` stays quick
-
-    try:
-        return model.model_validate(fields)
-    except ValidationError as error:
-        raise InputError(f"{what} is not valid: {first_problem(error.errors()).replace('_', ' ')}.") from error

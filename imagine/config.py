@@ -5,9 +5,9 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from imagine.errors import InputError, first_problem
+from imagine.errors import InputError, validated
 from imagine.files import read_text
 
 
@@ -302,7 +302,4 @@ def merged(base: ConfigChanges, changes: ConfigChanges) -> ConfigChanges:
 
 def config_of(*layers: ConfigChanges) -> Config:
     """The defaults, with whatever the layers set. A later layer overrides an earlier one."""
-    try:
-        return Config.model_validate(reduce(merged, layers, ConfigChanges()))
-    except ValidationError as error:
-        raise InputError(f"The config is not valid: {first_problem(error.errors())}.") from error
+    return validated(Config, reduce(merged, layers, ConfigChanges()), "The config")

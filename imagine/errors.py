@@ -1,7 +1,12 @@
 """The errors that users can cause or cure. Each message is one line, fit to show as it is."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class ImagineError(Exception):
@@ -28,3 +33,13 @@ def first_problem(problems: Sequence[Mapping[str, Any]]) -> str:
     """The first of pydantic's validation errors, as a phrase."""
     place, message = ".".join(map(str, problems[0]["loc"])), problems[0]["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
+
+
+def validated(model: type[Model], fields: Mapping[str, Any], what: str) -> Model:
+    """The model from these fields, or an error that names the first bad one. `what` begins its message."""
+    from pydantic import ValidationError  # here, so that `--help` stays quick
+
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{what} is not valid: {first_problem(error.errors())}.") from error

@@ -70,11 +70,9 @@ class LoadedModels:
             raise ModelError(problem) from error
 
     def for_scheme(self, model: "GatedModel", scheme: OwnScheme, keep: bool = True) -> "GatedModel":
-        """`model`, answering in an own scheme. Without `keep`, nothing of the scheme is written to disk."""
-        from imagine.own_scheme.bundle import model_for_taxonomy
-
+        """As `scheme.adapt`, but the latest few stay in memory."""
         key = (model.version, scheme.identity)
-        adapted = self._for_schemes.get(key) or model_for_taxonomy(scheme.taxonomy, model, scheme.chosen, keep)
+        adapted = self._for_schemes.get(key) or scheme.adapt(model, keep)
         self._for_schemes = dict([*self._for_schemes.items()][1 - _MOST_SCHEMES :]) | {key: adapted}
         return adapted
 

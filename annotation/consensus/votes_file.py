@@ -1,5 +1,6 @@
 """Votes from a table of `item, annotator, labels`, or from an export of the store's answers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from annotation.consensus.votes import Votes
@@ -19,12 +20,14 @@ _ANSWER_KINDS, _OTHER_KINDS = {"label", "refer", "skip"}, {"ruling", "imported"}
 _TRUE, _FALSE = {"true", "1"}, {"false", "0"}
 
 
-def read_votes(path: Path, blind_only: bool = False) -> tuple[Votes, list[str]]:
+def read_votes(
+    path: Path, blind_only: bool = False, columns: Mapping[str, str] | None = None
+) -> tuple[Votes, list[str]]:
     """The votes, and notes on the rows that were left out. Of an annotator's votes on an item, the last counts.
 
     An export's rows count as they do in the store: rulings, imported labels, gold checks and withdrawn answers do not.
     """
-    table = Table(path, _COLUMNS | _EXPORT_COLUMNS, frozenset(_COLUMNS))
+    table = Table(path, _COLUMNS | _EXPORT_COLUMNS, frozenset(_COLUMNS), columns=columns or {})
     votes: dict[tuple[str, str], str] = {}
     last_kind: dict[tuple[str, str], str] = {}
     last_round: dict[tuple[str, str], str] = {}

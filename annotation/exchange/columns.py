@@ -8,7 +8,7 @@ from annotation.store.schema import column_mapping
 from imagine.books.book_file import BookFile
 from imagine.books.columns import CONTENT
 from imagine.books.first_row import first_row_of
-from imagine.features.cache import digest
+from imagine.files import digest
 
 NEEDED = CONTENT | {"genres"}  # one of these; ids and labels are enough for books that a project has
 

@@ -21,7 +21,7 @@ from imagine.books.book import storable
 from imagine.books.cells import cell_list, cell_text
 from imagine.books.rows import Row
 from imagine.errors import InputError
-from imagine.features.cache import digest
+from imagine.files import digest
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import PATH_SEPARATOR
 

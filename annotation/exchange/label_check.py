@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from imagine.books.book import Book
-from imagine.features.cache import digest
+from imagine.files import digest
 
 
 def _short(names: Iterable[str]) -> str:

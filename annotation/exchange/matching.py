@@ -16,7 +16,7 @@ from annotation.store.schema import book, revision
 from imagine.books.rows import Row, clean_isbn
 from imagine.books.text import name_key, plain_text, storable
 from imagine.errors import InputError
-from imagine.features.cache import digest
+from imagine.files import digest
 
 StoredBook = dict[str, Any]  # a row of `book`
 _KEYS = ("record_id", "isbn", "title_key")

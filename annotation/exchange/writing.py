@@ -12,6 +12,7 @@ from annotation.accounts.people import find_or_add
 from annotation.books.assignments import Assignment, Given, assignments_of, rebuild
 from annotation.exchange.incoming_labels import Addition
 from annotation.exchange.matching import StoredBook
+from annotation.labelling.settled_books import release
 from annotation.projects.changes import mark_changed, mark_new
 from annotation.projects.labels import labels_id
 from annotation.projects.project import Project
@@ -46,6 +47,8 @@ class BatchWriter:
         continue_sequence(db, answer.name)
         bulk_insert(db, assignment.name, Assignment._fields, assigned.values())
         self._insert_other_labels(additions)
+        if labelled := {added.book_id for added in additions[imported]} - new.keys():
+            release(db, self.project, settlement.c.book_id.in_(labelled) & ~settlement.c.audit)
         answered = {added.book_id for added in additions[answer]} - new.keys()
         if changed := {added.book_id for table in (answer, imported, settlement) for added in additions[table]}:
             mark_new(db, self.project, sorted(changed & new.keys()))

@@ -46,10 +46,10 @@ def retrain(project: Project, full: bool = False) -> dict[str, Any]:
         )
     candidate, comparison = retrained(parent, learn, snapshot.taxonomy, full), None
     if held_out := [entry.book for entry in snapshot.entries if entry.held_out]:
-        outputs = (
+        before, after = (
             model.score(held_out, FeatureCache()).in_taxonomy(snapshot.taxonomy) for model in (parent, candidate)
         )
-        comparison = compare(Labels.of(held_out, snapshot.taxonomy), *outputs)
+        comparison = compare(Labels.of(held_out, snapshot.taxonomy), before, after, all_levels=True)
     verdict = judge(comparison)
     figures = {"mode": "full" if full else "quick", "comparison": comparison, **verdict}
     if held_out and isinstance(candidate, OwnSchemeModel):

@@ -2,15 +2,11 @@
 
 from pathlib import Path
 
-from annotation.projects.node_mappings import OwnScheme, own_scheme
+from annotation.projects.node_mappings import own_scheme
 from annotation.projects.project import Project
 from imagine.inference.gated_model import GatedModel
 from imagine.model.registry import live_folder
-from imagine.own_scheme.bundle import load_servable_model, model_for_taxonomy
-
-
-def for_scheme(model: GatedModel, scheme: OwnScheme | None) -> GatedModel:
-    return model_for_taxonomy(scheme.taxonomy, model, scheme.chosen) if scheme else model
+from imagine.own_scheme.bundle import load_servable_model
 
 
 def project_model(project: Project, folder: Path | None = None) -> GatedModel:
@@ -18,4 +14,4 @@ def project_model(project: Project, folder: Path | None = None) -> GatedModel:
     model = load_servable_model(folder or live_folder(project.models_folder))
     with project.store.read() as db:
         scheme = own_scheme(db, project, model.manifest)
-    return for_scheme(model, scheme)
+    return scheme.adapt(model) if scheme else model

@@ -21,7 +21,7 @@ from annotation.projects.project import Project
 from annotation.projects.settings import get_value, read_settings, set_value
 from annotation.scheme import current_scheme
 from annotation.store import Store
-from annotation.store.schema import book, job
+from annotation.store.schema import book, book_import, job, revision
 from imagine.model.manifest import read_manifest
 from imagine.model.registry import live_folder
 
@@ -152,15 +152,17 @@ def _retry_is_due(db: Connection, project: Project, kind: Kind) -> bool:
 
 
 def _labelled(db: Connection, project: Project) -> int:
-    counts = tallies(db, project)
-    answered = counts["open"] + counts["settled"]
-    return answered.total() - answered[0] + counts["ruled"].total()
+    """Books with an answer or a ruling, and imported labels."""
+    counts, imports = tallies(db, project), select(book_import.c.counts).filter_by(project_id=project.id, undone=None)
+    answered, imported = counts["open"] + counts["settled"], sum(own.get("labels", 0) for own in db.scalars(imports))
+    return answered.total() - answered[0] + counts["ruled"].total() + imported
 
 
 def _suggestion_inputs(db: Connection, project: Project) -> list[Any]:
     return [
         live_folder(project.models_folder).name,
         db.scalar(select(func.max(book.c.id)).where(books_of(project))),
+        db.scalar(select(func.max(revision.c.id)).join(book).where(book.c.project_id == project.id)),
         read_settings(db, project).queue_order == "model",
         *([scheme.identity, get_value(db, project, "retrained")] if (scheme := _own_scheme(db, project)) else ()),
         current_scheme(db, project).taxonomy_id,

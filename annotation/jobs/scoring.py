@@ -94,7 +94,8 @@ def contradictions(output: BatchOutput, labels: Labels) -> list[tuple[int, float
             if (sure := float(output.category_scores[row, category])) >= _SURE_OF_CATEGORY:
                 found.append((row, 1 + sure, f"The model is {sure:.0%} sure that this is {tree.nodes[category].name}."))
             continue
-        wrong = (tree.parent == category) & np.where(true, (scores > 0) & (scores <= _SURE_NO), scores >= _SURE_YES)
+        judged = (tree.level > 0) & true[tree.parent] & labels.known[row]
+        wrong = judged & np.where(true, (scores > 0) & (scores <= _SURE_NO), scores >= _SURE_YES)
         if (gaps := np.abs(scores - true) * wrong).any():
             node = gaps.argmax()
             fact = f"{tree.nodes[node].name} is {'among the labels' if true[node] else 'missing'}"

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Select, Table, bindparam, select
 from annotation.projects.project import Project
 from annotation.store.schema import label_set
 from imagine.errors import InputError
-from imagine.features.cache import digest
+from imagine.files import digest
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree
 

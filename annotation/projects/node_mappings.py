@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
@@ -16,6 +17,9 @@ from imagine.model.manifest import ChosenLabels, Manifest, read_manifest
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import NodeIds
 
+if TYPE_CHECKING:
+    from imagine.inference.gated_model import GatedModel
+
 SEPARATOR = "\t"  # between the ids of a node's path, where it is kept as text
 
 
@@ -27,6 +31,12 @@ class OwnScheme:
     @property
     def identity(self) -> str:
         return digest(self.taxonomy.model_dump_json(), str(self.chosen))
+
+    def adapt(self, model: "GatedModel", keep: bool = True) -> "GatedModel":
+        """`model`, answering in this scheme. Without `keep`, nothing of the scheme is written to disk."""
+        from imagine.own_scheme.bundle import model_for_taxonomy
+
+        return model_for_taxonomy(self.taxonomy, model, self.chosen, keep)
 
 
 def chosen_labels(db: Connection, project: Project) -> ChosenLabels:

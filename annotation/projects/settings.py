@@ -5,12 +5,13 @@ from typing import Any, Literal
 from pydantic import Field
 from sqlalchemy import Connection, bindparam, select
 
-from annotation.errors import ConflictError, validated
+from annotation.errors import ConflictError
 from annotation.projects.changes import mark_all_changed
 from annotation.projects.project import Project
 from annotation.store import schema
 from annotation.store.database import upsert
 from imagine.config import FrozenModel
+from imagine.errors import validated
 
 _VALUE = select(schema.setting.c.value).filter_by(project_id=bindparam("project"), key=bindparam("key"))
 

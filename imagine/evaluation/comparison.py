@@ -7,11 +7,15 @@ from imagine.inference.batch_output import BatchOutput
 from imagine.taxonomies.taxonomy import Labels
 
 
-def compare(labels: Labels, first: BatchOutput, second: BatchOutput) -> dict[str, Any]:
-    """Both outputs are in the taxonomy of `labels`. The gain is the second's micro-F1 less the first's, in points."""
-    (true, before), (_, after), tree = label_matrices(first, labels), label_matrices(second, labels), first.tree
+def compare(labels: Labels, first: BatchOutput, second: BatchOutput, all_levels: bool = False) -> dict[str, Any]:
+    """Both outputs are in the taxonomy of `labels`. The gain is the second's micro-F1 less the first's, in points.
+
+    It counts the headline nodes, or with `all_levels` the sub-genres too.
+    """
+    tree = first.tree
+    counted = tree.below_categories if all_levels else headline_nodes(first.taxonomy)
+    (true, before), (_, after) = label_matrices(first, labels, counted), label_matrices(second, labels, counted)
     resampled = bootstrapped_f1(true, before, after)
-    nodes = tree.nodes[headline_nodes(first.taxonomy)]
     return {
         "books": len(true),
         "first": percent(f1(true, before)),
@@ -27,7 +31,7 @@ def compare(labels: Labels, first: BatchOutput, second: BatchOutput) -> dict[str
                 "second": percent(b),
             }
             for node, books, a, b in zip(
-                nodes, true.sum(0).tolist(), f1(true, before, 0), f1(true, after, 0), strict=True
+                tree.nodes[counted], true.sum(0).tolist(), f1(true, before, 0), f1(true, after, 0), strict=True
             )
             if books
         ],

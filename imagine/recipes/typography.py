@@ -3,22 +3,26 @@
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
+from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import AutoTokenizer
 
 from imagine.config import DesignFeature, EncoderConfig
 from imagine.encoders.ocr import Ocr
-from imagine.encoders.pretrained import load_backbone, locate
+from imagine.encoders.onnx_runtime import converted
+from imagine.encoders.pretrained import files_identity, load_backbone, locate
+from imagine.encoders.tokenizer import load_tokenizer
 from imagine.features.extraction import CoverExtractor
 from imagine.model.bundle import Tensors
 from imagine.recipes import fonts
 
 MOST_WORDS = 16
+_MOST_PIECES, _TABLE = 128, "embeddings.safetensors"
 _COLOURS, _COLOUR_STEP = 4, 16
 _DESIGN_WIDTHS: dict[DesignFeature, int] = {
     "font": fonts.WIDTH,
@@ -102,8 +106,14 @@ class WordDescriber:
 
     def __init__(self, text: EncoderConfig, font_weights: Tensors) -> None:
         folder = locate(text)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._embeddings = load_backbone(folder).get_input_embeddings().weight.detach()
+        files = files_identity(folder)
+
+        def write(saved: Path) -> None:
+            """So that later starts need not import transformers."""
+            save_file({"table": load_backbone(folder).get_input_embeddings().weight.detach()}, saved / _TABLE)
+
+        self._tokenizer, _ = load_tokenizer(folder, files, _MOST_PIECES)
+        self._embeddings = load_file(converted(f"word embeddings {files}", write) / _TABLE)["table"]
         self._fonts = fonts.FontEncoder().eval()
         self._fonts.load_state_dict(font_weights)
 
@@ -111,7 +121,7 @@ class WordDescriber:
     def describe(self, words: Sequence[Word]) -> Tensor:
         if not words:
             return torch.empty(0, 0)
-        pieces = self._tokenizer([word.text.lower() for word in words], add_special_tokens=False)["input_ids"]
+        pieces = [self._tokenizer.encode(word.text.lower(), add_special_tokens=False).ids for word in words]
         meaning = torch.stack([self._embeddings[ids].sum(0) for ids in pieces])
         boxes = torch.tensor([word.box for word in words])
         parts = [

@@ -9,12 +9,10 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from imagine.books.book_file import records
 from imagine.books.rows import cell_text
 from imagine.books.tables import Table
-from imagine.errors import InputError, TooLargeError, first_problem
+from imagine.errors import InputError, TooLargeError, validated
 from imagine.files import read_text
 from imagine.taxonomies.taxonomy import Category, Genre, Subgenre, Taxonomy
 from imagine.taxonomies.tree import exact_key
@@ -52,10 +50,7 @@ def parse_taxonomy(text: str, check: bool = True) -> Taxonomy:
 
 
 def _validated(fields: dict[str, Any]) -> Taxonomy:
-    try:
-        return Taxonomy.model_validate(fields)
-    except ValidationError as error:
-        raise InputError(f"The taxonomy is not valid: {first_problem(error.errors())}.") from error
+    return validated(Taxonomy, fields, "The taxonomy")
 
 
 def read_node_rows(path: Path, columns: dict[str, str]) -> Iterator[tuple[int, dict[str, str], dict[str, str]]]:

@@ -9,6 +9,7 @@ from imagine_app.cli.common import (
     INPUT,
     OUTPUT,
     Command,
+    column_option,
     json_option,
     note,
     print_json,
@@ -24,29 +25,32 @@ if TYPE_CHECKING:
 votes_option = click.option("--votes", type=INPUT, help="A table of item, annotator, labels, in place of the store.")
 
 
-def _read(path: Path, blind_only: bool = False) -> "Votes":
+def _read(path: Path, columns: dict[str, str], blind_only: bool = False) -> "Votes":
     from annotation.consensus.votes_file import read_votes
 
-    votes, problems = read_votes(path, blind_only)
+    votes, problems = read_votes(path, blind_only, columns)
     note(*problems)
     return votes
 
 
 @click.command(cls=Command)
 @votes_option
+@column_option
 @click.option("--distance", type=click.Choice(["hierarchy", "masi"]), default="hierarchy", show_default=True)
 @click.option("--round", "round_name", metavar="NAME", help="Only the first answers in this round.")
 @click.option("--methods", is_flag=True, help="Print a paragraph for a paper's methods section.")
 @json_option
 @project_option
-def agreement(votes: Path | None, distance: Any, round_name: str | None, methods: bool, as_json: bool) -> None:
+def agreement(
+    votes: Path | None, columns: dict[str, str], distance: Any, round_name: str | None, methods: bool, as_json: bool
+) -> None:
     """Krippendorff's alpha and the kappas: overall, at each level, and for each genre."""
     if votes and (round_name or methods):
         raise click.UsageError("--round and --methods are about the store, so they do not go with --votes.")
     if votes:
         from annotation.agreement.measure import measure
 
-        report = measure(_read(votes, blind_only=True), distance)
+        report = measure(_read(votes, columns, blind_only=True), distance)
     else:
         from annotation.agreement.methods import methods_paragraph
         from annotation.agreement.study import Study
@@ -89,21 +93,22 @@ def agreement(votes: Path | None, distance: Any, round_name: str | None, methods
 
 @click.command(cls=Command)
 @votes_option
+@column_option
 @click.option("--out", type=OUTPUT, required=True, help="A .csv, .tsv, .jsonl or .parquet file.")
 @project_option
-def consensus(votes: Path | None, out: Path) -> None:
+def consensus(votes: Path | None, columns: dict[str, str], out: Path) -> None:
     """Final labels, weighing each annotator by their measured reliability."""
     from imagine.books.writers import write_table
 
     refuse_overwriting(out, votes)
-    columns: dict[str, type] = {"item": str, "labels": str}
+    fields: dict[str, type] = {"item": str, "labels": str}
     if votes:
         from annotation.consensus.dawid_skene import consensus_rows
 
-        rows = consensus_rows(_read(votes))
+        rows = consensus_rows(_read(votes, columns))
     else:
         from annotation.exchange.exporting import final_rows
 
-        rows, columns = final_rows(project()), columns | {"category": str, "confidence": float, "source": str}
-    write_table(out, columns, rows, for_excel=False)
+        rows, fields = final_rows(project()), fields | {"category": str, "confidence": float, "source": str}
+    write_table(out, fields, rows, for_excel=False)
     click.echo(f"Wrote {len(rows):,} items to {out}.")

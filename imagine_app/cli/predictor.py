@@ -86,11 +86,12 @@ class Predictor:
 
     def _load(self) -> "Classifier":
         from imagine import load_model
-        from imagine.own_scheme.bundle import load_servable_model, model_for_taxonomy
 
-        if scheme := self.scheme:
-            return model_for_taxonomy(scheme.taxonomy, load_servable_model(self.folder), scheme.chosen)
-        return load_model(self.folder)
+        if not self.scheme:
+            return load_model(self.folder)
+        from imagine.own_scheme.bundle import load_servable_model
+
+        return self.scheme.adapt(load_servable_model(self.folder))
 
     @property
     def options(self) -> dict[str, Any]:

@@ -56,8 +56,8 @@ def list_(as_json: bool) -> None:
 @project_option
 def create(name: str, people: list[str], answers_per_book: int | None, guideline: int | None, **selection: Any) -> None:
     """Open a round. Its people get only its books until it is closed."""
-    from annotation.errors import validated
     from annotation.labelling.rounds import RoundPlan, create_round
+    from imagine.errors import validated
 
     plan = {"name": name, "people": people, "answers_per_book": answers_per_book, "guideline": guideline}
     created = create_round(project(), validated(RoundPlan, plan | {"selection": selection}, "The round"))

@@ -8,12 +8,11 @@ from annotation import scheme
 from annotation.accounts.permissions import Permission
 from annotation.agreement.by_round import round_agreement
 from annotation.agreement.methods import round_methods
-from annotation.errors import validated
 from annotation.exchange.imports import list_imports
 from annotation.labelling import rounds
 from annotation.labelling.round_books import ROUND_STATUSES, Selection
 from annotation.store import schema
-from imagine.errors import InputError
+from imagine.errors import InputError, validated
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.screens import ignore_second_clicks
 from imagine_app.ui.rendering import render

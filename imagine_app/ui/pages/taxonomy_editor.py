@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import gradio as gr
 
 from annotation.accounts.permissions import Permission
-from annotation.errors import ConflictError, validated
+from annotation.errors import ConflictError
 from annotation.projects import taxonomy_edits
 from annotation.projects.changes import change_count
 from annotation.projects.labels import KEY_SEPARATOR, names_by_key
 from annotation.projects.project import Project
 from annotation.scheme import current_scheme
-from imagine.errors import InputError
+from imagine.errors import InputError, validated
 from imagine.taxonomies.tree import exact_key
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.scheme_editor import scheme_editor

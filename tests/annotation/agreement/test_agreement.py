@@ -258,3 +258,10 @@ def test_the_stores_own_export_gives_the_stores_agreement(sqlite_project, cli, t
     )
     assert found["level1"]["alpha"] == pytest.approx(own["level1"]["alpha"])
     assert len(found["per_label"]) == 3 and "rows are not votes" in result.stderr
+
+
+def test_a_votes_file_with_its_own_headers(cli, tmp_path):
+    (votes := tmp_path / "votes.csv").write_text("Werk,Wer,Urteil\na,x,yes\na,y,yes\nb,x,no\nb,y,no\n")
+    chosen = [f"--column={pair}" for pair in ("item=Werk", "annotator=2", "labels=Urteil")]
+    assert json.loads(cli("agreement", "--votes", votes, *chosen, "--json").stdout)["alpha"] == 1
+    assert "2 items" in cli("consensus", "--votes", votes, *chosen, "--out", tmp_path / "out.csv").stdout

@@ -3,11 +3,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import psutil
 import pytest
 from sqlalchemy import select
 
 from annotation import scheme
+from annotation.books.editing import edit_book
 from annotation.errors import ThrottledError
 from annotation.jobs import candidate, runner, scoring
 from annotation.jobs.snapshot import Snapshot
@@ -17,7 +19,9 @@ from annotation.projects.taxonomy_edits import Edit, edit_taxonomy
 from annotation.store import schema
 from imagine import Book, load_model
 from imagine.books.samples import example_books, sample_books
+from imagine.evaluation.comparison import compare
 from imagine.model import registry
+from imagine.taxonomies.taxonomy import Labels
 from tests.support.corpus import PHRASES, made_up_books
 from tests.support.server import wait_for
 from tests.support.team import add_books, add_people, add_person, answer, configure, label_all, labelled_rows, rows
@@ -144,3 +148,36 @@ def test_suggestions_the_model_order_and_doubts(project):
     scoring.check_labels(project)
     case = review.next_case(project, add_person(project, "Rev", "reviewer")[0], "doubted")["case"]
     assert case["book"]["record_id"] == "wrong" and "non-fiction" in case["doubt"]
+
+
+def test_imported_labels_make_retraining_due_and_an_edit_makes_suggestions_due(project, monkeypatch):
+    started = []
+    monkeypatch.setattr(runner, "_supervise", lambda own, job, process, lock: (started.append(job), lock.release()))
+    monkeypatch.setattr(runner.subprocess, "Popen", lambda *_, **__: None)
+
+    def due():
+        before = len(started)
+        runner.start_what_is_due(project)
+        jobs = runner.recent(project, 100)
+        wait_for(lambda: len(started) == len(jobs))
+        with project.store.write() as db:
+            db.execute(schema.job.update().values(status="done"))
+        return jobs[0].kind if len(started) > before else None
+
+    configure(project, retrain_every=6, suggestion_share=1)
+    add_books(project, made_up_books(6))
+    assert [due(), due(), due()] == ["quick", "suggest", None]
+    edit_book(project, 1, {"blurb": "Soups and stews."})
+    assert [due(), due()] == ["suggest", None]
+
+
+def test_sub_genres_are_doubted_and_count_in_a_comparison(model):
+    output = model.score([example_books()[1]])
+    [path, *_] = (subject["path"] for subject in model.predict([example_books()[1]])[0]["subjects"])
+    tree, scores = model.taxonomy.tree, output.scores[0, output.route[0]]
+    siblings = [k for k, node in enumerate(tree.nodes) if node.level == 2 and node.path[:2] == path[:2]]
+    true = output.predicted.copy()
+    true[0, unlikely := min(siblings, key=scores.__getitem__)] = True
+    labels = Labels(true, np.ones_like(true))
+    assert tree.nodes[unlikely].name in scoring.contradictions(output, labels)[0][2]
+    assert compare(labels, output, output, all_levels=True)["first"] < compare(labels, output, output)["first"] == 100

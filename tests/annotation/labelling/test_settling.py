@@ -148,3 +148,12 @@ def test_the_shipped_model_settles_the_books_that_it_is_sure_of(sqlite_project):
     sure = {row.book_id: row.genres for row in suggested if row.confidence >= 0.6}
     settling.settle(sqlite_project, 0.6)
     assert dict(labelled_rows(sqlite_project, schema.settlement, "book_id", "genres")) == sure != {}
+
+
+def test_a_settled_book_yields_to_imported_labels(scored):
+    settled = settling.settle(scored, 0.95)["settled"]
+    book = min(key for key, source in sources(scored).items() if source == "model")
+    add_books(scored, [Book(id=f"b{book}", category="fiction", genres=["romance"])])
+    with scored.store.read() as db:
+        assert catalogue.progress(db, scored)["settled by the model"] == settled - 1
+    assert sources(scored)[book] == "imported"

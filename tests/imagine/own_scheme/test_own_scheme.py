@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from imagine import Book, load_model
 from imagine.books.samples import example_books
@@ -53,6 +54,23 @@ def test_with_no_books_the_names_decide_and_the_answer_says_that_it_estimates(sh
     by_cover = shelves.predict_one(Book(cover=COOKING.cover))
     assert (by_cover["genres"][0], by_cover["branch"], by_cover["estimated"]) == ("Cooking", "visual", True)
     assert sum(by_cover["scores"].values()) == pytest.approx(1, abs=0.01)
+
+
+def test_a_cover_without_lettering_and_a_bare_title_are_compared_with_the_names(model):
+    scheme = model_for_taxonomy(taxonomy_of_names("Red; Blue; Green; Cooking; Sailing"), model, keep=False)
+    nodes = scheme.zero_shot.descriptions
+    covers = model.encoders.cover.encode([Image.new("RGB", (160, 224), colour) for colour in ("red", "blue", "green")])
+    assert (covers @ nodes.captions[:3].T).argmax(1).tolist() == [0, 1, 2]
+    vectors = scheme.encoders.text_vectors(["Soups and Stews", "Knots for the Yachtsman", COOKING.blurb * 3])[:, -768:]
+    assert ((vectors[:2] - nodes.typical_caption) @ nodes.captions.T).argmax(1).tolist() == [3, 4]
+    assert not vectors[2].any()
+
+
+def test_a_large_scheme_does_without_captions(model, monkeypatch):
+    monkeypatch.setattr("imagine.own_scheme.model._MOST_CAPTIONED_NODES", 3)
+    large = model_for_taxonomy(taxonomy_of_names(SHELVES), model, keep=False)
+    assert not large.encoders.text_vectors(["Soups"])[:, -768:].any()
+    assert main_subjects(large, [CRIME, COOKING]) == ["Crime", "Cooking"]
 
 
 def test_a_tree_in_a_table_with_thema_codes_and_qualifiers(tmp_path, cli, taxonomy):
