@@ -88,7 +88,7 @@ def serving(home: Path) -> None:
     secret = add_person(project, "simulated")[1]
     with chromium() as browser:
         start = time.perf_counter()
-        with Server(home) as server:
+        with Server(home) as server:  # which waits for /api/health, so the model loads before the pages
             answering, page = time.perf_counter() - start, open_page(browser, server.url)
             page.get_by_role("link", name="Sign in").wait_for()
             usable = time.perf_counter() - start

@@ -1,10 +1,9 @@
 """Work at 10,000 and at 1,000,000 books with three answers each, and an import: `python -m benchmarks.scale [FOLDER]`.
 
-All times are CPU time, on SQLite. With a FOLDER the stores are kept there, and are made only once.
+On SQLite. With a FOLDER the stores are kept there, and are made only once.
 """
 
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from annotation.consensus import final
 from annotation.labelling import review, screen
 from annotation.projects.directory import open_project
 from annotation.projects.project import Project
-from benchmarks.common import scratch_home
+from benchmarks.common import scratch_home, seconds
 from imagine_app.cli import main as command
 from tests.support.large_project import fill, made_up_records, write_records
 from tests.support.team import answer
@@ -35,12 +34,6 @@ SEARCHES = {
     "two common words": "the press",
     "no match": "the zzz",
 }
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def filled(folder: Path, copies: int) -> Project:
@@ -87,7 +80,7 @@ def work(project: Project) -> dict[str, Callable[[], object]]:
 
 def import_speed(folder: Path) -> str:
     write_records(path := folder / "books.jsonl", IMPORTED)
-    took = cpu_seconds(lambda: command(["books", "import", str(path)], standalone_mode=False))
+    took = seconds(lambda: command(["books", "import", str(path)], standalone_mode=False))
     return f"import of {IMPORTED:,} books with three answers each: {IMPORTED / took:,.0f} books a second"
 
 
@@ -97,7 +90,7 @@ def main(kept: str = "") -> None:
         small, large = [work(filled(Path(kept or home) / str(SMALL * copies), copies)) for copies in (1, COPIES)]
         for name in small:
             few, many = 1000 * np.median(
-                [[cpu_seconds(tasks[name]) for tasks in (small, large)] for _ in range(REPEATS)], 0
+                [[seconds(tasks[name]) for tasks in (small, large)] for _ in range(REPEATS)], 0
             )
             print(f"{name}: {few:.1f} ms and {many:.1f} ms, {many / few:.1f}x", flush=True)
 

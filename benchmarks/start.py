@@ -14,7 +14,7 @@ from benchmarks.common import IMAGINE, scratch_home, seconds
 from imagine.books.samples import example_books
 from tests.support.server import free_port
 
-RUNS = 3
+RUNS = 5
 
 
 def one_title(checkout: Path) -> float:
@@ -27,7 +27,7 @@ def one_title(checkout: Path) -> float:
     return seconds(partial(subprocess.run, [*IMAGINE, "predict", "--title", "Emma"], **options))
 
 
-def first_prediction(checkout: Path) -> float:
+def first_prediction(checkout: Path, read_all: bool = False) -> float:
     """From `imagine serve` to the answer for a complete book."""
     book, port, start = example_books()[1], free_port(), time.perf_counter()
     options = {"cwd": checkout, "env": os.environ | {"PYTHONPATH": str(checkout)}, "stdout": subprocess.DEVNULL}
@@ -38,7 +38,9 @@ def first_prediction(checkout: Path) -> float:
         while server.poll() is None:
             try:
                 client.post(
-                    f"http://127.0.0.1:{port}/api/predict", data={"blurb": book.blurb}, files={"cover": book.cover}
+                    f"http://127.0.0.1:{port}/api/predict",
+                    data={"blurb": book.blurb, "read_all": read_all},
+                    files={"cover": book.cover},
                 ).raise_for_status()
                 break
             except httpx.ConnectError:
@@ -48,8 +50,12 @@ def first_prediction(checkout: Path) -> float:
     return took
 
 
+def first_prediction_with_its_cover_read(checkout: Path) -> float:
+    return first_prediction(checkout, read_all=True)
+
+
 def main(earlier: str) -> None:
-    for measure in (one_title, first_prediction):
+    for measure in (one_title, first_prediction, first_prediction_with_its_cover_read):
         times = []
         for checkout in (Path(__file__).parents[1], Path(earlier)) * (1 + RUNS):
             with scratch_home():

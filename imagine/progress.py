@@ -1,6 +1,7 @@
 """Progress of long jobs: a bar with time left on a terminal, or any listener that is installed."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,6 +23,19 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def throttled(listener: Listener, seconds: float) -> Listener:
+    """`listener`, but called at most once in so many seconds, and at each stage's first two steps."""
+    due = 0.0
+
+    def call(stage: str, done: int, total: int) -> None:
+        nonlocal due
+        if done <= 1 or time.monotonic() >= due:
+            due = time.monotonic() + seconds
+            listener(stage, done, total)
+
+    return call
 
 
 def track(items: Iterable[T], stage: str, total: int, done: int = 0) -> Iterator[T]:

@@ -49,6 +49,7 @@ class Upload:
     charged: int
     last_seen: float = field(default_factory=time.monotonic)
     readers: int = 0
+    uses: int = 0  # how often work on it was started; a preview is no use
     removed: bool = False  # it is deleted when its last reader ends
     result: Path | None = None  # a file made from it, to download
 

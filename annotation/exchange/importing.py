@@ -51,7 +51,7 @@ def import_file(
         table, found = source.open(stack)
         rows: Iterable[Row] = (row for row, _ in found)
         run = _Import(project, source.path.name, person, preview)
-        report = run.read(track(rows, "Importing", total) if total else rows)
+        report = run.read(track(rows, "Reading" if preview else "Importing", total) if total or preview else rows)
         if report.import_id and table:
             kept = {"original": save_original(project.store, table), "columns": dict(source.columns)}
             with project.store.write() as db:

@@ -15,7 +15,7 @@ from annotation.store import Store
 from annotation.store.schema import job
 from imagine.errors import ImagineError, InputError
 from imagine.model.registry import live_folder, make_live
-from imagine.progress import listening
+from imagine.progress import listening, throttled
 
 _REPORT_SECONDS = 0.5
 
@@ -38,18 +38,13 @@ def _work(project: Project, kind: str) -> dict[str, Any]:
 
 
 def run(project: Project, job_id: int) -> None:
-    reported = 0.0
-
     def report(stage: str, done: int, total: int) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > _REPORT_SECONDS:
-            reported = time.monotonic()
-            with project.store.write() as db:
-                db.execute(job.update().where(job.c.id == job_id).values(stage=stage, share=done / total))
+        with project.store.write() as db:
+            db.execute(job.update().where(job.c.id == job_id).values(stage=stage, share=done / total))
 
     live = live_folder(project.models_folder)
     try:
-        with listening(report):
+        with listening(throttled(report, _REPORT_SECONDS)):
             result = _work(project, status_of(project, job_id).kind)
         unchanged = live_folder(project.models_folder) == live  # an admin may have chosen another version meanwhile
         result["live"] = bool(result.get("better")) and unchanged

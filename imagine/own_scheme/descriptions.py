@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from imagine.config import SchemeConfig
 from imagine.features.terms import count_terms, known_terms, word_pieces
 from imagine.model.bundle import Bundle
 from imagine.model.decisions import path_scores
-from imagine.model.manifest import ChosenLabels
+from imagine.model.manifest import ChosenLabels, Manifest
 from imagine.own_scheme.mapping import stated_labels
 from imagine.own_scheme.signals import Signals
 from imagine.own_scheme.text_encoder import CAPTION_BYTES
@@ -51,6 +52,20 @@ def _centred(vectors: Tensor) -> Tensor:
     return normalize(vectors - vectors.mean(0))
 
 
+class References(NamedTuple):
+    """The vectors that are the same for every scheme."""
+
+    labels: Tensor  # of the shipped labels' descriptions, by label column
+    typical_caption: Tensor  # the mean of some titles, on which books' captions are centred
+
+    @classmethod
+    def of(cls, base: Manifest, encode: Encode, encode_captions: Encode) -> "References":
+        shipped = base.taxonomy
+        by_column = {node.column: f"{node.name}. {shipped.definitions[node.ids[-1]]}" for node in shipped.tree.nodes}
+        labels = encode([by_column[column] for column in sorted(by_column)])[:, base.shape.text :]
+        return cls(_centred(normalize(labels)), encode_captions([book.title for book in sample_books()]).mean(0))
+
+
 @dataclass
 class Descriptions(Batch):
     """A row for each node that can be a book's main subject, but for the two fields of parts and the last."""
@@ -64,7 +79,7 @@ class Descriptions(Batch):
     similar_labels: Tensor  # weights of the shipped nodes, by how much their descriptions are like this one
     predicted_labels: Tensor  # the same, by what the shipped model makes of this description
     shipped_category: Tensor  # the shipped category that has the name of the node's own, or -1
-    typical_caption: Tensor  # the mean of some titles, on which books' captions are centred
+    typical_caption: Tensor  # of `References`
 
     @classmethod
     @torch.no_grad()
@@ -72,6 +87,7 @@ class Descriptions(Batch):
         cls,
         taxonomy: Taxonomy,
         base: Bundle,
+        references: References,
         encode: Encode,
         encode_captions: Encode,
         chosen: ChosenLabels,
@@ -86,9 +102,7 @@ class Descriptions(Batch):
         pretrained = _centred(normalize(normalize(by_name[:, width:]) + normalize(by_path[:, width:])))
 
         columns = torch.from_numpy(shipped.tree.column)
-        by_column = {node.column: f"{node.name}. {shipped.definitions[node.ids[-1]]}" for node in shipped.tree.nodes}
-        labels = _centred(normalize(encode([by_column[column] for column in sorted(by_column)])[:, width:]))
-        similar = (config.label_sharpness * pretrained @ labels.T).softmax(1)[:, columns]
+        similar = (config.label_sharpness * pretrained @ references.labels.T).softmax(1)[:, columns]
         by_head = base.network.text_head(tuned)[:, shipped.tree.positions_in(base.network.trained_tree)]
         predicted = torch.from_numpy(path_scores(by_head.numpy(), shipped.tree))
         predicted = normalize(predicted / (base.memory["typical.scores"] + 1e-3).sqrt(), p=1)
@@ -114,7 +128,7 @@ class Descriptions(Batch):
             similar_labels=similar,
             predicted_labels=predicted,
             shipped_category=category,
-            typical_caption=encode_captions([book.title for book in sample_books()]).mean(0),
+            typical_caption=references.typical_caption,
         )
 
 

@@ -17,7 +17,7 @@ from imagine.model.decisions import path_scores
 from imagine.model.layers import TextHead
 from imagine.model.manifest import ChosenLabels, Manifest
 from imagine.own_scheme.calibration import Calibration, given_parents
-from imagine.own_scheme.descriptions import Descriptions, ZeroShot
+from imagine.own_scheme.descriptions import Descriptions, References, ZeroShot
 from imagine.own_scheme.examples import Examples, corrected
 from imagine.own_scheme.signals import Signals
 from imagine.own_scheme.text_encoder import SchemeTextEncoder
@@ -26,6 +26,8 @@ from imagine.taxonomies.taxonomy import Taxonomy
 
 RECIPE = "own-scheme"
 _MOST_CAPTIONED_NODES = 1000  # a caption takes about five times as long to encode as a name
+
+_references: dict[tuple[str, bool], References] = {}  # by the base model's version, and whether there are captions
 
 
 @dataclass
@@ -134,15 +136,18 @@ def zero_shot_model(
 ) -> OwnSchemeModel:
     """`chosen` says which shipped labels stand for some of the nodes. The `cache` keeps the descriptions' vectors."""
     config = base.manifest.config.model_copy(update={"recipe": RECIPE, "scheme": SchemeConfig()})
-    shape = base.manifest.shape
+    shape, captioned = base.manifest.shape, len(taxonomy.tree) <= _MOST_CAPTIONED_NODES
 
     def encode(texts: list[str]) -> Tensor:
         return _encoders(base, captions=False).text_vectors(texts, cache)[:, : 2 * shape.text]
 
     def encode_captions(texts: list[str]) -> Tensor:
-        if len(taxonomy.tree) > _MOST_CAPTIONED_NODES:
+        if not captioned:
             return torch.zeros(len(texts), shape.cover)
         return _encoders(base, captions=True).text_vectors(texts, cache)[:, -shape.cover :]
+
+    if (key := (base.version, captioned)) not in _references:
+        _references[key] = References.of(base.manifest, encode, encode_captions)
 
     manifest = Manifest(
         version=f"{RECIPE}-{digest(base.version, taxonomy.model_dump_json(), str(chosen))[:8]}",
@@ -153,5 +158,7 @@ def zero_shot_model(
         shape=shape,
         base=base.manifest.model_copy(update={"figures": {}}),
     )
-    descriptions = Descriptions.of(taxonomy, base.bundle, encode, encode_captions, chosen, config.scheme)
+    descriptions = Descriptions.of(
+        taxonomy, base.bundle, _references[key], encode, encode_captions, chosen, config.scheme
+    )
     return OwnSchemeModel(base, manifest, descriptions)

@@ -89,7 +89,7 @@ class Inspections:
     ) -> BatchOutput:
         """Books from `uploads` leave nothing in the feature cache."""
         model, cache, parts = self.services.model(version, project), None if uploads else FeatureCache(), []
-        for batch in growing_batches(track(books, "Classifying", len(books)), 128 if cache else 8):
+        for batch in growing_batches(track(books, "Classifying", len(books)), 128 if cache else 32):
             stop_if_removed(uploads)
             with listening(lambda *_: None):
                 parts.append(model.score(batch, cache))

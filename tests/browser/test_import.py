@@ -1,17 +1,22 @@
 """Importing books on the Books page."""
 
 import io
+import time
 import zipfile
 
 import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
+from annotation.exchange.importing import import_file
 from annotation.projects.directory import open_project
 from annotation.store import schema
 from imagine.books.samples import example_books
+from imagine.progress import track
+from imagine_app.ui.pages import books
 from tests.support.browser import choose_file, held_requests, open_page
 from tests.support.embedded import embedded_server
+from tests.support.server import wait_for
 from tests.support.team import add_person, rows
 
 
@@ -84,3 +89,25 @@ def test_unknown_columns_are_chosen_with_a_preview_and_remembered(page, app):
     expect(page.locator('select[name="title"]')).to_have_value("auto")
     page.locator('select[name="title"]').select_option(label="Column 1: Sanditon")
     expect(page.locator(".sample td.title")).to_have_text(["Sanditon", "Lady Susan"])
+
+
+def test_an_import_does_not_wait_for_the_preview_of_its_file(page, app, monkeypatch):
+    states = []
+
+    def endless_preview(project, source, person, preview=False, progress=False):
+        if not preview:
+            return import_file(project, source, person, progress=progress)
+        states.append("started")
+        try:
+            for _ in track(range(12_000), "Reading", 0):
+                time.sleep(0.01)
+        except Exception:
+            states.append("stopped")
+            raise
+
+    monkeypatch.setattr(books, "import_file", endless_preview)
+    choose_file(page, "Table", "long.csv", b"title\nMiddlemarch\n")
+    wait_for(lambda: states)
+    page.locator("#import").click()
+    expect(page.locator("#import-result .notice")).to_have_text("1 book added.")
+    wait_for(lambda: "stopped" in states)

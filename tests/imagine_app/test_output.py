@@ -17,4 +17,4 @@ def test_json_and_tables_are_printed_on_a_console_without_their_letters(cli):
 
 
 def test_a_pages_progress_moves_from_the_first_book():
-    assert list(map(len, growing_batches(range(25)))) == [1, 2, 4, 8, 8, 2]
+    assert list(map(len, growing_batches(range(100)))) == [1, 2, 4, 8, 16, 32, 32, 5]

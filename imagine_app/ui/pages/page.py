@@ -16,7 +16,7 @@ from annotation.projects.members import memberships
 from annotation.projects.project import Project
 from imagine.errors import ImagineError
 from imagine.files import read_text
-from imagine.progress import listening
+from imagine.progress import listening, throttled
 from imagine_app.api.access import PAGES, home_page, identify
 from imagine_app.api.errors import public_message
 from imagine_app.budgets import Client
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from imagine.inference.gated_model import GatedModel
 
 _PANEL_SCRIPT = read_text(STATIC / "panel.js")
+_PROGRESS_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,12 @@ class Page:
         async def guarded(
             request: gr.Request, event: PanelEvent, progress: gr.Progress = gr.Progress(), *values: Any
         ) -> Any:
+            def report(stage: str, done: int, total: int) -> None:
+                if work_queue:
+                    progress((done, total), stage, unit="")
+
             def run() -> Any:
-                with listening(
-                    lambda stage, done, total: progress((done, total), stage, unit="") if work_queue else None
-                ):
+                with listening(throttled(report, _PROGRESS_SECONDS)):
                     return handler(call, *values)
 
             self._forget_values_afterwards(request)

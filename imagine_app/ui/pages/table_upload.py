@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -14,6 +15,7 @@ from imagine.books.book_file import BookFile
 from imagine.books.limits import UPLOADED, Limits
 from imagine.errors import InputError
 from imagine.files import read_text
+from imagine.progress import listening
 from imagine_app.api.errors import public_message
 from imagine_app.ui.column_choices import FIELDS, LABEL_FIELDS, ColumnChoices
 from imagine_app.ui.pages.page import Call, Page, panel
@@ -33,7 +35,12 @@ class UploadedBooks:
 
 @contextmanager
 def uploaded_books(
-    call: Call, table: str | None, covers: str | None, choices: str | None, limits: Limits = UPLOADED
+    call: Call,
+    table: str | None,
+    covers: str | None,
+    choices: str | None,
+    limits: Limits = UPLOADED,
+    is_preview: bool = False,
 ) -> Iterator[UploadedBooks]:
     """From the first three inputs of a handler of `TableUpload.on_press`."""
     with ExitStack() as stack:
@@ -41,6 +48,7 @@ def uploaded_books(
         uploads = [stack.enter_context(call.services.uploads.reading(key)) for key in keys]
         if not uploads:
             raise NotFoundError("Upload a table, or a zip of covers.")
+        uploads[0].uses += not is_preview
         source = BookFile(uploads[0].path, uploads[1].path if uploads[1:] else None, uploaded=True)
         source.limits = limits
         columns = ColumnChoices.of(source, choices)
@@ -53,6 +61,24 @@ def uploaded_books(
 
 def _for_page(error: InputError) -> str:
     return re.sub(r"Name the columns with --column.*", "Choose the columns below.", public_message(error))
+
+
+class _OvertakenError(Exception):
+    pass
+
+
+def _unless_overtaken(books: UploadedBooks, examine: Callable[[BookFile], Any]) -> Any:
+    """Gives up, with "", once the upload is removed or the real work on it starts, which it would only slow down."""
+    upload = books.uploads[0]
+    uses = upload.uses
+
+    def check(*_: object) -> None:
+        if upload.removed or upload.uses != uses:
+            raise _OvertakenError
+
+    with suppress(_OvertakenError), listening(check):
+        return examine(books.source)
+    return ""
 
 
 def upload_field(label: str, hint: str) -> gr.HTML:
@@ -81,9 +107,16 @@ class TableUpload:
         """The `introduction` shows while nothing is uploaded. `examine` reads the whole file, and gives HTML about it."""
 
         def preview(call: Call, table: str | None, covers: str | None, choices: str | None) -> str:
-            with suppress(NotFoundError), uploaded_books(call, table, covers, choices, self._limits) as books:
+            with (
+                suppress(NotFoundError),
+                uploaded_books(call, table, covers, choices, self._limits, is_preview=True) as books,
+            ):
                 try:
-                    findings, rows, problem = examine(call, books.source), books.source.preview(), ""
+                    findings, rows, problem = (
+                        _unless_overtaken(books, partial(examine, call)),
+                        books.source.preview(),
+                        "",
+                    )
                 except InputError as error:
                     findings, rows, problem = "", [], _for_page(error)
                 shown = {

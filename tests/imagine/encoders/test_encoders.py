@@ -9,6 +9,7 @@ from imagine.books.images import open_cover
 from imagine.books.samples import example_books
 from imagine.config import CoverConfig, TextConfig
 from imagine.encoders import devices, onnx_runtime, pretrained
+from imagine.encoders.caption import CaptionEncoder
 from imagine.encoders.cover import CoverEncoder
 from imagine.encoders.text import TextEncoder
 from imagine.errors import InputError, ModelError
@@ -96,3 +97,11 @@ import imagine.encoders.ocr, onnxruntime
 """
     environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [b"1"]
+
+
+def test_captions_match_their_covers_and_int8_keeps_their_vectors(monkeypatch):
+    captions = [book.title for book in example_books()[:2]]
+    quick = CaptionEncoder(CoverConfig()).submit(captions)()
+    assert (CoverEncoder(CoverConfig()).encode(COVERS) @ quick.T).argmax(1).tolist() == [0, 1]
+    monkeypatch.setenv("IMAGINE_PRECISION", "fp32")
+    assert ((CaptionEncoder(CoverConfig()).submit(captions)() * quick).sum(1) > 0.98).all()
