@@ -1,4 +1,4 @@
-"""Start-up, memory, streaming, and saves during a burst of uploads: `python -m benchmarks.interfaces`."""
+"""Commands, memory, streaming, and saves during a burst of uploads: `python -m benchmarks.interfaces`."""
 
 import subprocess
 import time
@@ -86,26 +86,19 @@ def burst(server: Server, annotator: httpx.Client) -> None:
 def serving(home: Path) -> None:
     add_books(project := open_project(), 1000)
     secret = add_person(project, "simulated")[1]
-    with chromium() as browser:
-        start = time.perf_counter()
-        with Server(home) as server:  # which waits for /api/health, so the model loads before the pages
-            answering, page = time.perf_counter() - start, open_page(browser, server.url)
-            page.get_by_role("link", name="Sign in").wait_for()
-            usable = time.perf_counter() - start
-            server.wait_for_model()
-            print(
-                f"after the start: answers {answering:.1f} s, page usable {usable:.1f} s, model {time.perf_counter() - start:.1f} s"
-            )
-            example = page.get_by_role("button", name=example_books()[1].id)
-            print(
-                f"an example on the page: {seconds(lambda: (example.click(), page.locator('.verdict').wait_for())):.2f} s"
-            )
-            page.locator(".typography").wait_for()
-            page.context.close()
-            memory = psutil.Process(server.process.pid).memory_info
-            print(f"serving: {memory().rss / 1e9:.2f} GB")
-            burst(server, server.client(secret))
-            print(f"after the burst: {memory().rss / 1e9:.2f} GB, of which {memory().shared / 1e9:.2f} is mapped files")
+    with chromium() as browser, Server(home) as server:
+        page = open_page(browser, server.wait_for_model().url)
+        page.get_by_role("link", name="Sign in").wait_for()
+        example = page.get_by_role("button", name=example_books()[1].id)
+        print(
+            f"an example on the page: {seconds(lambda: (example.click(), page.locator('.verdict').wait_for())):.2f} s"
+        )
+        page.locator(".typography").wait_for()
+        page.context.close()
+        memory = psutil.Process(server.process.pid).memory_info
+        print(f"serving: {memory().rss / 1e9:.2f} GB")
+        burst(server, server.client(secret))
+        print(f"after the burst: {memory().rss / 1e9:.2f} GB, of which {memory().shared / 1e9:.2f} is mapped files")
 
 
 if __name__ == "__main__":

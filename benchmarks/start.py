@@ -27,9 +27,9 @@ def one_title(checkout: Path) -> float:
     return seconds(partial(subprocess.run, [*IMAGINE, "predict", "--title", "Emma"], **options))
 
 
-def first_prediction(checkout: Path, read_all: bool = False) -> float:
-    """From `imagine serve` to the answer for a complete book."""
-    book, port, start = example_books()[1], free_port(), time.perf_counter()
+def first_answer(checkout: Path, method: str, path: str, **request: object) -> float:
+    """From `imagine serve` to the answer to a request that is sent as soon as the port is open."""
+    port, start = free_port(), time.perf_counter()
     options = {"cwd": checkout, "env": os.environ | {"PYTHONPATH": str(checkout)}, "stdout": subprocess.DEVNULL}
     with (
         subprocess.Popen([*IMAGINE, "serve", "--port", str(port)], **options) as server,
@@ -37,11 +37,7 @@ def first_prediction(checkout: Path, read_all: bool = False) -> float:
     ):
         while server.poll() is None:
             try:
-                client.post(
-                    f"http://127.0.0.1:{port}/api/predict",
-                    data={"blurb": book.blurb, "read_all": read_all},
-                    files={"cover": book.cover},
-                ).raise_for_status()
+                client.request(method, f"http://127.0.0.1:{port}{path}", **request).raise_for_status()
                 break
             except httpx.ConnectError:
                 time.sleep(0.02)
@@ -50,12 +46,23 @@ def first_prediction(checkout: Path, read_all: bool = False) -> float:
     return took
 
 
+def first_prediction(checkout: Path, read_all: bool = False) -> float:
+    """For a complete book whose text is sure."""
+    book = example_books()[1]
+    fields = {"blurb": book.blurb, "read_all": read_all}
+    return first_answer(checkout, "POST", "/api/predict", data=fields, files={"cover": book.cover})
+
+
 def first_prediction_with_its_cover_read(checkout: Path) -> float:
     return first_prediction(checkout, read_all=True)
 
 
+def first_page(checkout: Path) -> float:
+    return first_answer(checkout, "GET", "/")
+
+
 def main(earlier: str) -> None:
-    for measure in (one_title, first_prediction, first_prediction_with_its_cover_read):
+    for measure in (one_title, first_prediction, first_prediction_with_its_cover_read, first_page):
         times = []
         for checkout in (Path(__file__).parents[1], Path(earlier)) * (1 + RUNS):
             with scratch_home():

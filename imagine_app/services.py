@@ -17,6 +17,7 @@ from annotation.store import Store
 from imagine.environment import SHIPPED
 from imagine.errors import ImagineError
 from imagine.model.manifest import read_manifest
+from imagine.model.registry import versions
 from imagine.taxonomies.reading import taxonomy_of_names
 from imagine_app.budgets import WorkQueue
 from imagine_app.loaded_models import LoadedModels
@@ -85,7 +86,10 @@ class Services:
 
     def model(self, version: str | None = None, project: Project | None = None) -> "GatedModel":
         """By default the live model of the first project, which serves visitors."""
-        model = self.models.get(version, project.models_folder if project and not project.is_first else None)
+        folder = project.models_folder if project and not project.is_first else None
+        if version and version not in versions(folder) and (live := self.model(None, project)).version == version:
+            return live  # that of an own scheme, which has no bundle until it is trained
+        model = self.models.get(version, folder)
         if version or not project:
             return model
         with self.store.read() as db:

@@ -46,6 +46,7 @@ def display_fields(row: Row[Any]) -> dict[str, Any]:
         "publisher": row.publisher,
         "blurb": plain_text(row.blurb),
         "cover": bool(row.cover),
+        "revision": row.revision,
     }
 
 
@@ -133,7 +134,7 @@ def book_history(db: Connection, project: Project, book_id: int) -> dict[str, An
 
     return {
         "book": display_fields(row)
-        | {"record_id": row.record_id, "isbn": row.isbn, "revision": row.revision, "source": source, "gold": row.gold},
+        | {"record_id": row.record_id, "isbn": row.isbn, "source": source, "gold": row.gold},
         "final": {name: getattr(row, name) for name in ("category", "genres", "label_source", "confidence")}
         | {"names": node_names(taxonomy, row.genres)},
         "answers": listed(

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from imagine.books.audience import ADULT, CHILDREN, audience_of_ages
 from imagine.books.book import Book
 from imagine.errors import InputError
-from imagine.taxonomies.codes import ADULT, CHILDREN, YOUNG_ADULT, code_table
+from imagine.taxonomies.codes import code_table
 from imagine.taxonomies.taxonomy import Taxonomy
 
 _CERTAIN = 100.0  # a logit
-_FIRST_TEEN_AGE = 12
 _ADULTS_ONLY = re.compile(
     r"\badults? only\b|\b(?<![$£€.,-])18\+(?! ?(?:years of|million|hours|recipes))|\bfor (?:mature|adult) (?:audiences|readers) only\b"
     r"|\bintended for (?:mature|adult) (?:audiences?|readers)\b",
@@ -34,7 +34,7 @@ def stated_audience(text: str) -> str:
     if _ADULTS_ONLY.search(text):
         return ADULT
     if (ages := _AGES.search(text)) and int(ages[1]) < int(ages[2]) <= 18:
-        return CHILDREN if int(ages[1]) + int(ages[2]) < 2 * _FIRST_TEEN_AGE else YOUNG_ADULT
+        return audience_of_ages(int(ages[1]), int(ages[2]))
     primary = _SCHOOL_BOOK.search(text) and _PRIMARY_SCHOOL.search(text) and not _LATER_STUDY.search(text)
     return CHILDREN if primary else ""
 

@@ -20,7 +20,7 @@ class Signals(Batch):
     """A row for each pair of a book and a branch. Vectors are centred and have length 1, or 0 where the input is missing."""
 
     text: np.ndarray
-    names: np.ndarray  # the keys of the authors and the publisher, parted by spaces
+    names: np.ndarray  # the keys of the authors and the publisher, separated by spaces
     shipped: Tensor  # the shipped model's score for each of its nodes
     tuned: Tensor  # the text by the shipped encoder, which was fine-tuned on genres
     pretrained: Tensor  # the text by that encoder as it was before, which knows all subjects

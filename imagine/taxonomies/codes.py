@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from imagine.books.audience import ADULT, CHILDREN, YOUNG_ADULT
 from imagine.environment import environment
 from imagine.errors import InputError
 from imagine.taxonomies.reading import INCLUDED, read_node_rows
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree, Node
 
-ADULT, YOUNG_ADULT, CHILDREN = "adult", "young adult", "children"
 MAX_CODES = 3  # in each of BISAC and Thema
 _SUFFIXES = {ADULT: "", YOUNG_ADULT: "_young_adult", CHILDREN: "_children"}
 _NO_CODE = "-"  # an empty cell takes the parent's code; this takes none

@@ -138,7 +138,7 @@ def _check(taxonomy: Taxonomy, lines: Sequence[int]) -> None:
 
 
 def taxonomy_of_names(text: str) -> Taxonomy:
-    """From a list as people type one: a name on each line, or parted by semicolons. "Name: definition" defines it."""
+    """From a list as people type one: a name on each line, or separated by semicolons. "Name: definition" defines it."""
     lines = [line.strip(" \t-*•") for line in (text.splitlines() if "\n" in text.strip() else text.split(";"))]
     entries = [(name.strip(), rest.strip()) for line in lines if line for name, _, rest in [line.partition(": ")]]
     if not 2 <= len(entries) <= MAX_TYPED_NAMES:

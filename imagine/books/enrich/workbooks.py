@@ -17,13 +17,14 @@ from typing import Any
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.utils import column_index_from_string, get_column_letter
+from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
 
 from imagine.books.binary_tables import read_workbook
 from imagine.books.enrich.columns import CHECK, AddedColumns
 from imagine.books.enrich.splicing import Splicer, xml_element, xml_text
 from imagine.books.enrich.subjects import Classified
 from imagine.books.limits import Limits
+from imagine.books.tables import Sheet
 from imagine.books.xml_records import Node, attribute, xml_records
 
 _DOUBT_COLOUR = "FFFFEB9C"
@@ -70,12 +71,12 @@ class WorkbookWriter:
         self._marks_doubts = False
 
     def write(self, records: Iterable[Classified], renamed: Mapping[str, str]) -> None:
-        self._copy(name for name in self._old.namelist() if name not in {*self._sheets.values(), self._styles})
+        self._copy(name for name in self._old.namelist() if name.endswith(("[Content_Types].xml", ".rels")))
         for name, of_sheet in groupby(records, key=lambda record: record.origin[0].name):
             self._write_sheet(self._sheets[renamed.get(name, name)], of_sheet)
         if self._marks_doubts:
             self._write_styles()
-        self._copy(set(self._old.namelist()) - set(self._new.namelist()))
+        self._copy(sorted(set(self._old.namelist()) - set(self._new.namelist())))
 
     def _elements(self, part: str, *tags: str) -> Iterator[Node]:
         with self._old.open(part) as file:
@@ -106,20 +107,17 @@ class WorkbookWriter:
         used = (at for row in self._elements(part, "row") for at, cell in _cells(row).items() if len(cell))
         first_free = max(chain([sheet.width - 1], used)) + 1
         positions, number = self._columns.positions(sheet, first_free), 0
+        headers, table_ids = {at: name for name, at in positions.items() if at >= first_free}, []
         with self._editing(part) as splicer:
             for element in self._elements(part, "dimension", "row", "autofilter", "tablepart"):
                 number = int(element.get("r", number + 1)) if element.tag == "row" else number
                 if element.tag == "tablepart":
-                    self._report(
-                        f"On sheet “{sheet.name}”, extend the Excel table over the new columns before you sort it."
-                    )
+                    table_ids.append(attribute(element, "id"))
                 elif element.tag != "row":
                     _widen(splicer, element, first_free, max(positions.values()) + 1)
                 elif sheet.header and number == sheet.header.number:
                     style = next((cell.get("s") for cell in reversed(element) if len(cell)), None)
-                    _set_cells(
-                        splicer, element, number, {at: n for n, at in positions.items() if at >= first_free}, style
-                    )
+                    _set_cells(splicer, element, number, headers, style)
                 elif record and number == record.origin[1].number:
                     values = self._columns.of_grid_row(record, positions)
                     _set_cells(
@@ -128,6 +126,27 @@ class WorkbookWriter:
                     record = next(records, None)
         if record:
             raise KeyError(record.origin[1].number)
+        tables = (
+            [path for key, _, path in self._relationships(part) if key in table_ids] if table_ids and headers else []
+        )
+        if tables and not any(self._extend_table(table, sheet, headers) for table in tables):
+            self._report(f"On sheet “{sheet.name}”, extend the Excel table over the new columns before you sort it.")
+
+    def _extend_table(self, part: str, sheet: Sheet, headers: Mapping[int, str]) -> bool:
+        """An Excel table that starts at the header and ends beside the new columns takes them in, so that it sorts them too."""
+        [table], last = self._elements(part, "table"), min(headers)
+        [columns], (_, top, right, _) = table.children("tablecolumns"), range_boundaries(table.attrib["ref"])
+        is_plain = table.get("headerRowCount") != "0" and table.get("tableType", "worksheet") == "worksheet"
+        if not (is_plain and sheet.header and (top, right) == (sheet.header.number, last)):
+            return False
+        numbered = enumerate(headers.values(), max(int(column.attrib["id"]) for column in columns) + 1)
+        added = "".join(xml_element(f"{table.prefix}tableColumn", id=number, name=name) for number, name in numbered)
+        ranges = rf"""(<(?:\w+:)?(?:table|autoFilter|sortState)\s[^>]*?\bref=["'][A-Z]+\d+:){get_column_letter(last)}(?=\d)"""
+        with self._editing(part) as splicer:
+            before = splicer.cut_xml(table.start, columns.start)
+            splicer.write_xml(re.sub(ranges, rf"\g<1>{get_column_letter(max(headers) + 1)}", before))
+            _append_children(splicer, columns, added, len(headers))
+        return True
 
     def _doubt_style(self) -> str | None:
         self._marks_doubts = len(self._style_lists) == 2
@@ -142,8 +161,12 @@ class WorkbookWriter:
         marked = xml_element(f"{fills.prefix}xf", numFmtId=0, fontId=0, fillId=len(fills), borderId=0, applyFill=1)
         with self._editing(self._styles) as splicer:
             for element, added in ((fills, fill), (formats, marked)):
-                old = splicer.cut_xml(element.start, element.close)
-                splicer.write_xml(re.sub(r'^([^>]* count=["\'])\d+', rf"\g<1>{len(element) + 1}", old) + added)
+                _append_children(splicer, element, added, 1)
+
+
+def _append_children(splicer: Splicer, parent: Node, xml: str, count: int) -> None:
+    old = splicer.cut_xml(parent.start, parent.close)
+    splicer.write_xml(re.sub(r'^([^>]* count=["\'])\d+', rf"\g<1>{len(parent) + count}", old) + xml)
 
 
 def _cells(row: Node) -> dict[int, Node]:

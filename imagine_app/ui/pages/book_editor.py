@@ -8,11 +8,11 @@ import gradio as gr
 
 from annotation.accounts.permissions import Permission
 from annotation.books.editing import edit_book, stored_book
-from imagine.books.audience import ADULT, CHILDREN, YOUNG_ADULT
+from imagine.books.audience import AUDIENCES
 from imagine_app.ui.pages.page import Call, Page, panel, tell
 from imagine_app.ui.pages.table_upload import upload_field
 
-_TEXTS = ("title", "authors", "publisher", "isbn", "language", "audience", "blurb")
+_TEXTS = ("title", "authors", "publisher", "isbn", "language", "known_category", "audience", "blurb")
 
 
 def _form_values(stored: Any) -> dict[str, str]:
@@ -26,10 +26,11 @@ class BookEditor:
         with gr.Column(visible=False, elem_id="editor") as self._form:
             with gr.Row():
                 title = gr.Textbox(label="Title", max_lines=1, min_width=260)
-                authors = gr.Textbox(label="Authors", placeholder="Parted by semicolons", max_lines=1, min_width=260)
+                authors = gr.Textbox(label="Authors", placeholder="Separated by semicolons", max_lines=1, min_width=260)
             with gr.Row():
-                others = [gr.Textbox(label=label, max_lines=1) for label in ("Publisher", "ISBN", "Language")]
-                audiences = [("Not known", ""), *((name.capitalize(), name) for name in (CHILDREN, YOUNG_ADULT, ADULT))]
+                labels = ("Publisher", "ISBN", "Language", "Known category")
+                others = [gr.Textbox(label=label, max_lines=1) for label in labels]
+                audiences = [("Not known", ""), *((name.capitalize(), name) for name in AUDIENCES)]
                 audience = gr.Dropdown(audiences, value="", label="Audience")
             self._fields = [title, authors, *others, audience, gr.Textbox(label="Blurb", lines=4, max_lines=10)]
             self._cover = upload_field("New cover", "An image; optional")

@@ -8,6 +8,9 @@ const LEAVE_THE_BOOK = ["save", "skip", "refer", "cancel"];
 const MOST_DEFINED = 500; // nodes in the guidelines' table; of more, only the genres are listed
 const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 
+// The browser keeps covers for a while, and an edit may have replaced this one.
+const coverAddress = ({ id, revision }) => `api/covers/${id}?revision=${revision}`;
+
 export class BookScreen {
   #covers = new Map();
   #touch = matchMedia("(pointer: coarse)").matches;
@@ -82,7 +85,7 @@ export class BookScreen {
   // Fetches and decodes covers ahead of time, so that the next book paints at once.
   preload(cards) {
     for (const card of cards.filter(({ id, cover }) => cover && !this.#covers.has(id))) {
-      const image = make("img", { src: `api/covers/${card.id}` });
+      const image = make("img", { src: coverAddress(card) });
       image.decode().catch(() => this.#covers.delete(card.id));
       this.#covers.set(card.id, image);
     }
@@ -94,7 +97,7 @@ export class BookScreen {
     this.card = card;
     cover.hidden = !card.cover;
     cover.removeAttribute("src"); // never leave the last book's cover up while this one's loads
-    if (card.cover) cover.src = `api/covers/${card.id}`;
+    if (card.cover) cover.src = coverAddress(card);
     title.textContent = card.title || "No title";
     byline.textContent = [card.authors.join("; "), card.publisher].filter(Boolean).join(" · ");
     blurb.textContent = card.blurb || "No blurb.";
@@ -153,7 +156,7 @@ export class BookScreen {
 
   #zoom() {
     if (!this.card?.cover) return;
-    this.parts.zoom.firstElementChild.src = `api/covers/${this.card.id}?side=1600`;
+    this.parts.zoom.firstElementChild.src = `${coverAddress(this.card)}&side=1600`;
     this.openDialog("zoom");
   }
 

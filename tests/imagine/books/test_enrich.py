@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.chart import BarChart
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from imagine.books.book_file import BookFile
 from imagine.books.enrich import enrich
@@ -173,6 +174,22 @@ def test_a_workbook_keeps_its_formats_formulas_and_other_parts(enriched):
     )
     assert (sheet["E3"].fill.patternType, sheet["E5"].fill.patternType) == (None, "solid")
     assert (workbook["More"]["B2"].value, workbook["More"]["B2"].data_type) == ("=cmd", "s")
+
+
+@pytest.mark.parametrize(("cells", "extended"), [("A2:B4", "A2:H4"), ("A2:A4", "A2:A4")])
+def test_an_excel_table_takes_in_the_new_columns_if_it_ends_beside_them(enriched, cells, extended):
+    workbook = openpyxl.load_workbook(io.BytesIO(xlsx(Books=[["List"], ["Title", "Price"], ["Emma", 1], ["Dune", 2]])))
+    workbook.active.add_table(Table(displayName="Backlist", ref=cells))
+    workbook.save(file := io.BytesIO())
+    out, said = enriched(file.getvalue(), ".xlsx")
+    table = openpyxl.load_workbook(io.BytesIO(out)).active.tables["Backlist"]
+    assert (table.ref, table.autoFilter.ref, "extend the Excel table" in said) == (
+        extended,
+        extended,
+        cells == extended,
+    )
+    names = ["Title"] if cells == extended else ["Title", "Price", *HEADERS]
+    assert [(column.id, column.name) for column in table.tableColumns] == list(enumerate(names, 1))
 
 
 @settings(examples, max_examples=4)
