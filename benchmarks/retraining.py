@@ -37,7 +37,8 @@ def micro_f1(model: GatedModel, books: Sequence[Book]) -> float:
 def forgetting_and_learning(model: GatedModel, pool: list[Book], unseen: list[Book]) -> None:
     print(f"before: micro-F1 {micro_f1(model, unseen)}")
     for two in ({"Romance", "Sci-Fi & Fantasy"}, {"History", "Humanities"}):
-        books = [replace(book, genres=sorted(two & set(book.genres))) for book in pool if two & set(book.genres)][:200]
+        kept = ((book, sorted(two & set(book.genres))) for book in pool)  # a sub-genre would bring its own genre back
+        books = [replace(book, genres=genres, subgenres=None) for book, genres in kept if genres][:200]
         print(
             f"after {len(books)} books labelled only {' or '.join(sorted(two))}: {micro_f1(retrained(model, books), unseen)}"
         )

@@ -189,8 +189,8 @@ class EvidenceWeights(FrozenModel):
     description: float = 4
     best_part: float = 1
     tuned_description: float = 1
-    caption: float = 14
-    cover: float = 12
+    caption: float = 12
+    cover: float = 15
     name_in_text: float = 1.3
     similar_labels: float = 0.45
     predicted_labels: float = 0.7
@@ -202,12 +202,12 @@ class ExampleWeights(FrozenModel):
 
     shipped: float = 1
     tuned: float = 0.75
-    pretrained: float = 1.2
-    caption: float = 1.5
-    cover: float = 0.5
+    pretrained: float = 0.6
+    caption: float = 2.5
+    cover: float = 1
     words: float = 0.4
     word_pieces: float = 0.3
-    names: float = 0.7
+    names: float = 1.2
 
 
 class SchemeConfig(FrozenModel):
@@ -219,8 +219,8 @@ class SchemeConfig(FrozenModel):
     )
     threshold: float = Field(default=0.2, description="until there are books to choose thresholds by")
     examples: ExampleWeights = ExampleWeights()
-    ridge: float = 1.2
-    description_share: float = Field(default=0.5, description="of a node's zero-shot score, once it has examples")
+    ridge: float = 2
+    description_share: float = Field(default=0.4, description="of a node's zero-shot score, once it has examples")
     calibration_books: int = Field(default=50, description="with fewer labelled books, the scores are estimates")
 
 

@@ -102,9 +102,11 @@ class _Import:
         """Each batch is saved as it is read. After an interruption, importing the file again adds the rest."""
         store, usable = self.project.store, self._usable(rows)
         final.refresh_changed(self.project)  # rows' labels are compared with the final ones
-        while batch := list(islice(usable, _BATCH)):
+        for number, batch in enumerate(iter(lambda: list(islice(usable, _BATCH)), []), 1):
             with store.read() if self.preview else store.write() as db:
                 self._take_batch(db, batch)
+            if not self.preview and len(batch) == _BATCH and number.bit_count() == 1:  # each time that the rows double
+                store.update_statistics()
         if self.import_id and not self.report.has_effect:
             with store.write() as db:
                 db.execute(source_record.delete().filter_by(import_id=self.import_id))

@@ -47,12 +47,12 @@ class CaptionEncoder:
         tower = _TextTower(self._folder).to(self._device)
         return lambda tokens: tower(tokens.to(self._device)).cpu()
 
-    def submit(self, texts: Sequence[str], other_tasks: int = 0) -> Callable[[], Tensor]:
-        """Start encoding in the worker pool. The result waits for the vectors, which have length 1."""
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """The vectors have length 1."""
         (tokenizer, _), tower = load_tokenizer(self._folder, self._files, _TOKENS), self._tower
 
         def vector(ids: list[int]) -> Tensor:
             return tower(self._table[torch.tensor([ids + [_PADDING] * (_TOKENS - len(ids))])])
 
-        futures = worker_pool.submit([partial(vector, tokenizer.encode(t.lower()).ids) for t in texts], other_tasks)
-        return lambda: nn.functional.normalize(torch.cat([future.result() for future in futures]))
+        futures = worker_pool.submit([partial(vector, tokenizer.encode(t.lower()).ids) for t in texts])
+        return nn.functional.normalize(torch.cat([future.result() for future in futures]))

@@ -119,3 +119,18 @@ class TextEncoder:
             return vectors
 
         return result
+
+
+class SharedLayersEncoder(TextEncoder):
+    """Versions of one encoder, with their vectors side by side. The frozen layers, which they share, run once."""
+
+    def __init__(self, versions: Sequence[TextEncoder]) -> None:
+        super().__init__(versions[0].config, identity=digest(*(version.cache_name for version in versions)))
+        self.versions, self.width = versions, sum(version.width for version in versions)
+
+    @cached_property
+    def runtime(self) -> TextLayers | Int8TextLayers:
+        return [version.runtime for version in self.versions][0]  # noqa: RUF015 (all load now, and not in the workers)
+
+    def pooled(self, states: Sequence[Tensor]) -> Tensor:
+        return torch.cat([version.pooled(states) for version in self.versions], 1)

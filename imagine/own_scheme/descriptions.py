@@ -18,9 +18,9 @@ from imagine.features.terms import count_terms, known_terms, word_pieces
 from imagine.model.bundle import Bundle
 from imagine.model.decisions import path_scores
 from imagine.model.manifest import ChosenLabels, Manifest
+from imagine.own_scheme.captions import CAPTION_BYTES
 from imagine.own_scheme.mapping import stated_labels
 from imagine.own_scheme.signals import Signals
-from imagine.own_scheme.text_encoder import CAPTION_BYTES
 from imagine.taxonomies.codes import is_qualifier
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine.taxonomies.tree import PATH_SEPARATOR, LabelTree

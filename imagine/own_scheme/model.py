@@ -1,13 +1,16 @@
 """A model for an own scheme. The shipped model reads and routes each book; descriptions and examples score the nodes."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from imagine.books.book import Book
 from imagine.config import SchemeConfig
-from imagine.encoders.text import TextEncoder
+from imagine.encoders.text import SharedLayersEncoder, TextEncoder
 from imagine.features.cache import FeatureCache
 from imagine.features.encoders import EncodedBooks, Encoders
 from imagine.files import digest
@@ -17,10 +20,10 @@ from imagine.model.decisions import path_scores
 from imagine.model.layers import TextHead
 from imagine.model.manifest import ChosenLabels, Manifest
 from imagine.own_scheme.calibration import Calibration, given_parents
+from imagine.own_scheme.captions import caption_vectors
 from imagine.own_scheme.descriptions import Descriptions, References, ZeroShot
 from imagine.own_scheme.examples import Examples, corrected
 from imagine.own_scheme.signals import Signals
-from imagine.own_scheme.text_encoder import SchemeTextEncoder
 from imagine.taxonomies.codes import is_qualifier
 from imagine.taxonomies.taxonomy import Taxonomy
 
@@ -46,10 +49,10 @@ class Learned:
     fine_tuned: FineTuned | None = None
 
 
-def _encoders(base: GatedModel, captions: bool, fine_tuned: FineTuned | None = None) -> Encoders:
+def _encoders(base: GatedModel, fine_tuned: FineTuned | None = None) -> Encoders:
     tuned = base.encoders.text
     layers = [tuned, TextEncoder(tuned.config, pooling="first"), *([fine_tuned.encoder] if fine_tuned else [])]
-    return Encoders(base.encoders.config, SchemeTextEncoder(layers, base.manifest, captions))
+    return Encoders(base.encoders.config, SharedLayersEncoder(layers))
 
 
 class OwnSchemeModel(GatedModel):
@@ -59,13 +62,25 @@ class OwnSchemeModel(GatedModel):
         super().__init__(base.bundle)
         self.manifest, self.version, self.taxonomy = manifest, manifest.version, manifest.taxonomy
         self.base, self.learned = base, learned
-        self.encoders = _encoders(base, bool(descriptions.captions.any()), learned.fine_tuned if learned else None)
+        self.encoders = _encoders(base, learned.fine_tuned if learned else None)
         self.zero_shot = ZeroShot(descriptions, self.taxonomy.tree, manifest.config.scheme)
         self._offered = torch.tensor([not is_qualifier(node) for node in self.taxonomy.tree.nodes])
 
     @property
     def estimated(self) -> bool:
         return self.manifest.books < self.manifest.config.scheme.calibration_books
+
+    def encode(
+        self, books: Sequence[Book], cache: FeatureCache | None = None, known: Mapping[str, Tensor] | None = None
+    ) -> EncodedBooks:
+        """Each text's vector ends with its vector as a caption. The cover's text has zeros there."""
+        width, known, captioned = self.manifest.shape.cover, known or {}, self.zero_shot.descriptions.captions.any()
+        encoded = super().encode(books, cache, {text: vector[:-width] for text, vector in known.items()})
+        new = [book.text if captioned and book.text not in known else "" for book in books]
+        texts = torch.cat([encoded.text, caption_vectors(new, self.base.manifest, cache)], 1)
+        for row, book in enumerate(books):
+            texts[row] = known.get(book.text, texts[row])
+        return replace(encoded, text=texts, cover_text=pad(encoded.cover_text, (0, width)))
 
     def base_output(self, encoded: EncodedBooks) -> BatchOutput:
         """The shipped model's. A known category that only this scheme has is not its concern."""
@@ -136,15 +151,13 @@ def zero_shot_model(
 ) -> OwnSchemeModel:
     """`chosen` says which shipped labels stand for some of the nodes. The `cache` keeps the descriptions' vectors."""
     config = base.manifest.config.model_copy(update={"recipe": RECIPE, "scheme": SchemeConfig()})
-    shape, captioned = base.manifest.shape, len(taxonomy.tree) <= _MOST_CAPTIONED_NODES
+    encoders, captioned = _encoders(base), len(taxonomy.tree) <= _MOST_CAPTIONED_NODES
 
     def encode(texts: list[str]) -> Tensor:
-        return _encoders(base, captions=False).text_vectors(texts, cache)[:, : 2 * shape.text]
+        return encoders.text_vectors(texts, cache)
 
     def encode_captions(texts: list[str]) -> Tensor:
-        if not captioned:
-            return torch.zeros(len(texts), shape.cover)
-        return _encoders(base, captions=True).text_vectors(texts, cache)[:, -shape.cover :]
+        return caption_vectors(texts if captioned else [""] * len(texts), base.manifest, cache)
 
     if (key := (base.version, captioned)) not in _references:
         _references[key] = References.of(base.manifest, encode, encode_captions)
@@ -155,7 +168,7 @@ def zero_shot_model(
         chosen_labels=chosen,
         config=config,
         taxonomy=taxonomy,
-        shape=shape,
+        shape=base.manifest.shape,
         base=base.manifest.model_copy(update={"figures": {}}),
     )
     descriptions = Descriptions.of(

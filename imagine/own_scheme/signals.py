@@ -25,7 +25,7 @@ class Signals(Batch):
     tuned: Tensor  # the text by the shipped encoder, which was fine-tuned on genres
     pretrained: Tensor  # the text by that encoder as it was before, which knows all subjects
     own: Tensor  # the text by the layers that were fine-tuned on this scheme, as they gave it; no columns if none were
-    caption: Tensor  # a short text by the cover encoder's text tower
+    caption: Tensor  # a title or another short text, in the space of the covers
     cover: Tensor
 
     @classmethod

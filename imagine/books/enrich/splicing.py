@@ -65,6 +65,6 @@ def xml_text(text: str) -> str:
     return escape(storable(text)).encode("ascii", "xmlcharrefreplace").decode()
 
 
-def xml_element(name: str, content: str = "", **attributes: object) -> str:
+def xml_element(name: str, content: str = "", /, **attributes: object) -> str:
     stated = "".join(f" {key}={quoteattr(storable(str(value)) or ' ')}" for key, value in attributes.items())
     return f"<{name}{stated.encode('ascii', 'xmlcharrefreplace').decode()}>{content}</{name}>"

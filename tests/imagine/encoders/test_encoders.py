@@ -101,7 +101,7 @@ import imagine.encoders.ocr, onnxruntime
 
 def test_captions_match_their_covers_and_int8_keeps_their_vectors(monkeypatch):
     captions = [book.title for book in example_books()[:2]]
-    quick = CaptionEncoder(CoverConfig()).submit(captions)()
+    quick = CaptionEncoder(CoverConfig()).encode(captions)
     assert (CoverEncoder(CoverConfig()).encode(COVERS) @ quick.T).argmax(1).tolist() == [0, 1]
     monkeypatch.setenv("IMAGINE_PRECISION", "fp32")
-    assert ((CaptionEncoder(CoverConfig()).submit(captions)() * quick).sum(1) > 0.98).all()
+    assert ((CaptionEncoder(CoverConfig()).encode(captions) * quick).sum(1) > 0.98).all()

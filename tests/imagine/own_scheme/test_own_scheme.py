@@ -61,15 +61,22 @@ def test_a_cover_without_lettering_and_a_bare_title_are_compared_with_the_names(
     nodes = scheme.zero_shot.descriptions
     covers = model.encoders.cover.encode([Image.new("RGB", (160, 224), colour) for colour in ("red", "blue", "green")])
     assert (covers @ nodes.captions[:3].T).argmax(1).tolist() == [0, 1, 2]
-    vectors = scheme.encoders.text_vectors(["Soups and Stews", "Knots for the Yachtsman", COOKING.blurb * 3])[:, -768:]
+    titles = ["Soups and Stews", "Knots for the Yachtsman", COOKING.blurb * 3]
+    vectors = scheme.encode([Book(title=title) for title in titles]).text[:, -768:]
     assert ((vectors[:2] - nodes.typical_caption) @ nodes.captions.T).argmax(1).tolist() == [3, 4]
     assert not vectors[2].any()
+
+
+def test_a_title_with_a_cover_gets_the_same_answer_in_a_table_and_on_the_page(shelves):
+    book = Book(title="The Long Road", cover=CRIME.cover)
+    in_table, shown = shelves.predict([GARDEN, book])[1], shelves.score_one(book).predictions()[0]
+    assert "cover_skipped" not in in_table and in_table["scores"] == pytest.approx(shown["scores"], abs=0.001)
 
 
 def test_a_large_scheme_does_without_captions(model, monkeypatch):
     monkeypatch.setattr("imagine.own_scheme.model._MOST_CAPTIONED_NODES", 3)
     large = model_for_taxonomy(taxonomy_of_names(SHELVES), model, keep=False)
-    assert not large.encoders.text_vectors(["Soups"])[:, -768:].any()
+    assert not large.encode([Book(title="Soups")]).text[:, -768:].any()
     assert main_subjects(large, [CRIME, COOKING]) == ["Crime", "Cooking"]
 
 
