@@ -11,6 +11,7 @@ from annotation.books.identity import FIELDS, Fields, derived_columns, fields_of
 from annotation.errors import ConflictError, NotFoundError
 from annotation.projects.changes import mark_changed
 from annotation.projects.project import Project
+from annotation.scheme import current_taxonomy
 from annotation.store.database import bulk_insert
 from annotation.store.schema import book, doubt, final, revision, word
 from imagine.books.authors import split_authors
@@ -54,6 +55,8 @@ def edit_book(
         new = {name: cleaned[name] for name in changes if cleaned[name] != stored[name]}
         if new and replaces not in {None, stored["revision"]}:
             raise ConflictError("Someone changed this book while you were editing it. Open it again to see how.")
+        if new.get("known_category") and (taxonomy := current_taxonomy(db, project)).has_categories:
+            taxonomy.tree.find_category(new["known_category"])
         if not any((stored | new)[name] for name in ("title", "authors", "publisher", "blurb", "cover")):
             raise InputError(NOTHING_TO_READ)
         revise(db, project, [(stored, new)] if new else [], person_id=person_id)

@@ -30,11 +30,11 @@ def _delete_project(call: Call, typed: str | None) -> str:
 
 def build(page: Page) -> None:
     with gr.Accordion("Rename or delete this project", open=False, visible=False) as section:
-        with gr.Row(equal_height=True):
+        with gr.Row(elem_classes="field-and-button"):
             info = "Links and scripts with the old name stop working."
             name = gr.Textbox(label="The project's name", info=info, scale=3, max_lines=1)
             rename = gr.Button("Rename")
-        with gr.Row(equal_height=True):
+        with gr.Row(elem_classes="field-and-button"):
             info = "Its books, labels and models go for good. Export them first if you may need them."
             typed = gr.Textbox(label="To delete it, type its name", info=info, scale=3, max_lines=1)
             delete = gr.Button("Delete the project", variant="stop")

@@ -126,3 +126,10 @@ def test_an_id_that_two_books_have_is_refused(sqlite_project):
     with pytest.raises(InputError, match=r"#2 \(Dune\)"):
         ids_named(sqlite_project, ["1"])
     assert ids_named(sqlite_project, ["#2"]) == [2]
+
+
+def test_a_known_category_must_be_one_of_the_taxonomys(sqlite_project):
+    add_books(sqlite_project, 1)
+    with pytest.raises(InputError, match="novel"):
+        edit_book(sqlite_project, 1, {"known_category": "novel"})
+    assert [edit_book(sqlite_project, 1, {"known_category": text}) for text in ("Fiction", "")] == [2, 3]
