@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from imagine.errors import InputError
@@ -52,9 +52,11 @@ def launch(host: str, port: int, public_url: str = "") -> None:
             )
         sys.setswitchinterval(0.001)  # a request need not wait 5 ms at each step for a thread that loads or predicts
         # uvicorn passes the signal on; exiting normally deletes the scratch folder
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with closing(services.store), suppress(KeyboardInterrupt):
             asyncio.run(_serve(services, listener))
+    if services.models.problem:  # a thread may still be loading it, and PyTorch would abort as the interpreter ends
+        os._exit(0)
 
 
 async def _serve(services: "Services", listener: socket.socket) -> None:

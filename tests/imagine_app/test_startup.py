@@ -49,4 +49,4 @@ def test_a_server_that_is_stopped_while_it_starts_ends_quietly(home):
     with Server(home) as server:
         server.process.terminate()
         assert server.process.wait(60) == 0
-    assert "Traceback" not in server.log.read_text()
+    assert "Traceback" not in server.log.read_text() and not (home / "labels.db-wal").exists()
