@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import httpx
@@ -36,7 +37,8 @@ def test_a_prediction_does_not_wait_for_the_pages_and_a_page_does(sqlite_project
             assert foreign.status_code == 403 and not pages
             release.set()
 
-    anyio.run(start)
+    with ThreadPoolExecutor(1) as pool:  # after a browser test, Playwright's event loop runs in this thread
+        pool.submit(anyio.run, start).result()
     assert pages == ["the page"]
 
 
