@@ -44,6 +44,6 @@ def spread(times: Sequence[float]) -> str:
 
 @contextmanager
 def scratch_home() -> Iterator[Path]:
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # a job's last thread may still write there
         os.environ.update(IMAGINE_HOME=folder, IMAGINE_DATABASE_URL="")
         yield Path(folder)

@@ -49,7 +49,7 @@ class Upload:
     charged: int
     last_seen: float = field(default_factory=time.monotonic)
     readers: int = 0
-    uses: int = 0  # how often work on it was started; a preview is no use
+    workers: int = 0  # the readers that do more than preview it
     removed: bool = False  # it is deleted when its last reader ends
     result: Path | None = None  # a file made from it, to download
 
@@ -102,15 +102,17 @@ class Uploads:
         return upload
 
     @contextmanager
-    def reading(self, key: str) -> Iterator[Upload]:
+    def reading(self, key: str, is_preview: bool = False) -> Iterator[Upload]:
         with self._lock:
             upload = self.get(key)
             upload.readers += 1
+            upload.workers += not is_preview
         try:
             yield upload
         finally:
             with self._lock:
                 upload.readers -= 1
+                upload.workers -= not is_preview
                 if upload.removed and not upload.readers:
                     self._delete(upload)
 

@@ -45,10 +45,9 @@ def uploaded_books(
     """From the first three inputs of a handler of `TableUpload.on_press`."""
     with ExitStack() as stack:
         keys = (str(value).partition("/")[0] for value in (table, covers) if value)
-        uploads = [stack.enter_context(call.services.uploads.reading(key)) for key in keys]
+        uploads = [stack.enter_context(call.services.uploads.reading(key, is_preview)) for key in keys]
         if not uploads:
             raise NotFoundError("Upload a table, or a zip of covers.")
-        uploads[0].uses += not is_preview
         source = BookFile(uploads[0].path, uploads[1].path if uploads[1:] else None, uploaded=True)
         source.limits = limits
         columns = ColumnChoices.of(source, choices)
@@ -68,12 +67,11 @@ class _OvertakenError(Exception):
 
 
 def _unless_overtaken(books: UploadedBooks, examine: Callable[[BookFile], Any]) -> Any:
-    """Gives up, with "", once the upload is removed or the real work on it starts, which it would only slow down."""
+    """Gives up, with "", if the upload is removed or the real work on it runs, which it would only slow down."""
     upload = books.uploads[0]
-    uses = upload.uses
 
     def check(*_: object) -> None:
-        if upload.removed or upload.uses != uses:
+        if upload.removed or upload.workers:
             raise _OvertakenError
 
     with suppress(_OvertakenError), listening(check):
