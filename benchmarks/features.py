@@ -89,7 +89,7 @@ def model_rows(site: Site, books: Sequence[Book]) -> list[list[object]]:
         page.get_by_label("Your shelves").filter(visible=True).fill(names)
 
         def classify() -> None:
-            choose_file(page, "Table", file.name, file.read_bytes())
+            choose_file(page, "Table", file.name, file)
             page.get_by_role("button", name="Classify the table").click()
             expect(page.locator("#table-result")).to_contain_text("Subjects were added")
             page.context.close()
@@ -135,7 +135,7 @@ def store_rows(site: Site, size: int) -> list[list[object]]:
         return partial(site.call, method, f"projects/{http}/{path}", **request)
 
     def import_on_page() -> None:
-        choose_file(page, "Table", file.name, file.read_bytes())
+        choose_file(page, "Table", file.name, file)
         page.locator("#import").click()
         expect(page.locator("#import-result")).to_contain_text(f"{size:,} books added")
 

@@ -43,9 +43,10 @@ def choose(page, label, option):
 
 
 def choose_file(page, field, name, data, wait=True):
-    """Uploads `data` in the visible field labelled "Table" or "Covers"."""
+    """Uploads `data`, bytes or a file's path, in the visible field labelled "Table" or "Covers"."""
     box = page.locator(".upload:visible", has=page.get_by_label(field, exact=True))
-    box.locator("input").set_input_files({"name": name, "mimeType": "application/octet-stream", "buffer": data})
+    given = {"name": name, "mimeType": "application/octet-stream", "buffer": data} if isinstance(data, bytes) else data
+    box.locator("input").set_input_files(given)
     if wait:
         expect(box).to_have_class("upload uploaded")
     return box
