@@ -1,4 +1,4 @@
-"""The model-ordered queue against the random one: `python -m benchmarks.learning_curves DATA OUT.html`.
+"""The model-ordered queue against the random one: `python -m benchmarks.learning_curves DATA OUT.html [e5|granite]`.
 
 The shipped model has seen these books, so the start is a small model trained on 150 others, with a frozen
 text encoder that reads 48 tokens and no covers. Simulated annotators give each book its true labels.
@@ -27,6 +27,7 @@ from imagine.training.corpus import Split
 from imagine.training.train import train
 
 LABELS, POOL, START = (100, 200, 400, 800, 1600), 4000, 150
+ENCODERS = {"e5": {"name": "intfloat/e5-small-v2", "prefix": "query: "}, "granite": {}}
 
 
 def curve(model: GatedModel, pool: list[Book], judged: list[Book], by_model: bool) -> list[float]:
@@ -45,13 +46,14 @@ def curve(model: GatedModel, pool: list[Book], judged: list[Book], by_model: boo
     return scores
 
 
-def main(data: str, out: str) -> None:
+def main(data: str, out: str, encoder: str = "e5") -> None:
     books, judged = (
         [replace(book, cover=None) for book in read_books(Path(data), f"readers-{split}")]
         for split in ("train", "valid")
     )
     random.Random(0).shuffle(books)
-    config = Config.model_validate({"text": {"max_tokens": 48, "frozen_layers": 0}, "tuning": {"epochs": 0}})
+    text = ENCODERS[encoder] | {"max_tokens": 48, "frozen_layers": 0}
+    config = Config.model_validate({"text": text, "tuning": {"epochs": 0}})
     with TemporaryDirectory() as folder:
         train(Split(load_taxonomy(), books[:100], books[100:START]), config, Path(folder))
         start = load_model(folder)
