@@ -243,7 +243,7 @@ def test_a_given_language_and_a_minimum_score_change_the_answer(page):
 
 
 def test_a_phone_shows_the_answer_and_nothing_overflows(browser, app):
-    page = open_page(browser, app.url, size=(390, 800))
+    page = open_page(browser, app.url, size=(390, 800), reduced_motion="no-preference")
     page.get_by_role("button", name="Cookbook").click()
     expect(page.locator(".verdict h2")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -40,7 +40,7 @@ def app(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, app):
-    page = open_page(browser, app.url, "inspector", reduced_motion="reduce")
+    page = open_page(browser, app.url, "inspector")
     yield page
     assert page.faults == [] and not page.locator(".toast-body.error").count()
     page.context.close()
@@ -103,6 +103,27 @@ def inspect_samples(page, other=None):
         choose(page, "Compare with", other)
     page.locator("#inspect").click()
     expect(page.locator("#listing h3")).to_contain_text("24 books")
+
+
+def test_a_chart_is_drawn_once_and_again_only_at_a_new_width(page):
+    """A second drawing replaces the marks, and loses a click on them."""
+
+    def drawn_times(times):
+        page.wait_for_function("count => drawn.length >= count", arg=times * len(titles))
+        page.wait_for_timeout(500)
+        assert sorted(page.evaluate("drawn")) == sorted(titles * times)
+
+    expect(page.locator('#overview .plot[tabindex="0"]').last).to_be_visible()
+    page.evaluate("""() => {
+        const draw = Plotly.newPlot;
+        window.drawn = [];
+        Plotly.newPlot = (plot, ...figure) => (drawn.push(plot.closest("section").ariaLabel), draw(plot, ...figure));
+    }""")
+    inspect_samples(page)
+    titles = page.locator("#overview .chart h3").all_inner_texts()
+    drawn_times(1)
+    page.set_viewport_size({"width": 1200, "height": 768})
+    drawn_times(2)
 
 
 def test_every_chart_lists_the_books_that_it_counts(page, app, model, pytestconfig, monkeypatch):

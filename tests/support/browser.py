@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from imagine_app.api.access import COOKIE
+from tests.support.server import wait_for
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("IMAGINE_TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
@@ -25,6 +26,7 @@ def chromium():
 
 def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
     """The page also lists its script errors, and its requests to anywhere but the app, in `faults`."""
+    options.setdefault("reduced_motion", "reduce")  # a page that is still scrolling would move away under the mouse
     context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
     if secret:
         context.add_cookies([{"name": COOKIE, "value": secret, "url": url}])
@@ -86,10 +88,15 @@ def type_labels(page, category_key, *genres):
 
 def click_point(page, chart, mark):
     """A real mouse click on the first mark of a Plotly chart."""
-    target = page.locator(f'section[aria-label="{chart}"] {mark}').first
-    target.scroll_into_view_if_needed()
-    box = target.bounding_box()
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(x, y, steps=3)
-    page.locator(f'section[aria-label="{chart}"] .hovertext').first.wait_for()
-    page.mouse.click(x, y)
+    plot = page.locator(f'section[aria-label="{chart}"] .plot[tabindex="0"]')  # drawn, and listening
+
+    def hovered():
+        """Plotly's layer for the mouse lies over the marks, hence `force`. It looks for a mark every 50 ms."""
+        page.mouse.move(0, 0)
+        plot.locator(mark).first.hover(force=True)
+        page.wait_for_timeout(100)
+        return plot.locator(".hovertext").count()
+
+    wait_for(hovered)
+    page.mouse.down()
+    page.mouse.up()

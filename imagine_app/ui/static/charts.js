@@ -60,6 +60,10 @@ function addKeyboard(element, marks, onClick) {
 async function draw(element, onClick) {
   const Plotly = await plotly();
   if (!element.clientWidth || !element.dataset.figure) return;
+  // Gradio reuses the element for other figures, and empties it whenever the panel changes.
+  const wanted = `${element.clientWidth} ${element.dataset.figure}`;
+  if (element.firstChild && element.drawn === wanted) return;
+  element.drawn = wanted;
   const { data, layout } = JSON.parse(element.dataset.figure);
   const style = getComputedStyle(element);
   const clear = "rgba(0,0,0,0)";
