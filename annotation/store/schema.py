@@ -320,7 +320,7 @@ suggestion = Table(
     _labels(),
     _required("usefulness", Double),
     Column("confidence", Double),
-    Column("estimated", Boolean),  # false where the confidence is calibrated; only then may it settle the book
+    Column("estimated", Boolean),  # false where the confidence is calibrated and current; only then may it settle
     _from_import(),  # of a predictions file
     UniqueConstraint("book_id", "model"),
     Index(None, "project_id", "model", "confidence"),
@@ -342,7 +342,8 @@ settlement = Table(
     Index(None, "project_id", "audit"),
 )
 
-# Triggers refuse to change an answer or a ruling, except for its book in a merge, and to delete any but an imported one.
+# Triggers refuse to change an answer or a ruling, except for its book in a merge, and to delete one, unless it was
+# imported or its book is erased.
 answer = Table(
     "answer",
     metadata,

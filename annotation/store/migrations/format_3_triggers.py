@@ -13,6 +13,7 @@ _COUNTED = {
     "doubt": ("'doubted', 0", "true", "project_id"),
 }
 _ROWS = {"insert": [("new", 1)], "delete": [("old", -1)], "update": [("old", -1), ("new", 1)]}
+_PROTECTED = "old.import_id IS NULL AND NOT (SELECT erased FROM book WHERE book.id = old.book_id)"
 _ADD = (
     "INSERT INTO tally {} ON CONFLICT (project_id, kind, answers) DO UPDATE SET books = tally.books + excluded.books;"
 )
@@ -21,13 +22,15 @@ _ADD = (
 def create_triggers() -> None:
     db = op.get_bind()
     is_sqlite = db.dialect.name == "sqlite"
+    if not is_sqlite:  # the condition of a PostgreSQL trigger cannot have a subquery
+        check = f"IF {_PROTECTED} THEN RAISE 'append-only' USING ERRCODE = 'restrict_violation'; END IF; RETURN old;"
+        op.execute(f"CREATE FUNCTION refuse_deletion() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {check} END $$")
     for table in ("answer", "ruling"):
         fixed = ", ".join(f'"{c["name"]}"' for c in sa.inspect(db).get_columns(table) if c["name"] != "book_id")
         refuse = "BEGIN SELECT RAISE(ABORT, 'append-only'); END" if is_sqlite else "EXECUTE FUNCTION refuse()"
         op.execute(f"CREATE TRIGGER {table}_update BEFORE UPDATE OF {fixed} ON {table} FOR EACH ROW {refuse}")
-        op.execute(
-            f"CREATE TRIGGER {table}_delete BEFORE DELETE ON {table} FOR EACH ROW WHEN (old.import_id IS NULL) {refuse}"
-        )
+        guard = f"WHEN ({_PROTECTED}) {refuse}" if is_sqlite else "EXECUTE FUNCTION refuse_deletion()"
+        op.execute(f"CREATE TRIGGER {table}_delete BEFORE DELETE ON {table} FOR EACH ROW {guard}")
     for table in _COUNTED:
         for action in _ROWS:
             (_count_by_row if is_sqlite else _count_by_statement)(table, action)

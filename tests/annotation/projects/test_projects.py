@@ -13,10 +13,11 @@ from annotation.projects.deleting import delete_project
 from annotation.projects.directory import create_project, enter, find_project, list_projects, rename_project
 from annotation.projects.labels import StoredLabels, validate_labels
 from annotation.store import schema
+from imagine import Book
 from imagine.books.samples import sample_books
 from imagine.errors import InputError
 from imagine.taxonomies.reading import load_taxonomy, parse_taxonomy
-from tests.support.team import add_books, add_person, answer, hand_in, held, label_all, labelled_rows, rows
+from tests.support.team import add_books, add_person, answer, hand_in, held, label_all, labelled_rows, open_round, rows
 
 
 def test_projects_share_accounts_and_nothing_else(project):
@@ -109,6 +110,27 @@ def test_a_deleted_project_leaves_no_text_cover_or_model_and_spares_the_others(p
     assert again != trial and add_books(again, [own]).added == 1
     with pytest.raises(InputError, match="first project"):
         delete_project(project)
+
+
+def test_a_deleted_project_leaves_nothing_that_people_wrote(project):
+    def dump():
+        tables = schema.metadata.sorted_tables
+        return str([tuple(row) for table in tables for row in rows(project, select(table))]).lower()
+
+    taxonomy = 'name = "zebu"\n[[genres]]\nid = "zebu"\nname = "Zebu"\n[[genres]]\nid = "b"\nname = "B"\n'
+    trial = create_project(project.store, "Zebu", taxonomy)
+    add_books(project, 1), add_books(trial, [Book(id="zebu", title="Zebu"), Book(title="B", genres=["Zebu"])])
+    ann = add_person(project, "Ann", "reviewer")[0]
+    hand_in(project, ann, answer(held(project, ann)[0], "teen", note="stays"))
+    people.invite(trial, "Ann", "reviewer")
+    scheme.set_guidelines(trial, "Zebu.")
+    open_round(trial, [ann], "Zebu", 1)
+    label_all(trial, ann, lambda book: answer(book, "zebu", category="", note="zebu"))
+    final.refresh(trial)
+    assert dump().count("zebu") > 10
+    delete_project(trial)
+    assert "zebu" not in dump() and labelled_rows(project, schema.answer, "note") == [("stays",)]
+    assert not any(b"zebu" in path.read_bytes().lower() for path in project.store.folder.glob("labels.db*"))
 
 
 def test_renaming_and_deleting_on_the_command_line(cli):
