@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from annotation.books.covers import save_cover
 from annotation.books.identity import FIELDS, Fields, derived_columns, fields_of
 from annotation.errors import ConflictError, NotFoundError
+from annotation.labelling.settled_books import release_corrected
 from annotation.projects.changes import mark_changed
 from annotation.projects.project import Project
 from annotation.scheme import current_taxonomy
@@ -92,8 +93,16 @@ def set_fields(db: Connection, project: Project, edits: Sequence[tuple[Fields, F
         if parameters:
             db.execute(statement, parameters)
     bulk_insert(db, word.name, word.c.keys(), added)
+    if corrected := [old["id"] for old, new in edits if _is_correction(old, new)]:
+        release_corrected(db, project, corrected)
     for removed in (True, False):
         set_removed(db, project, [old["id"] for old, new in edits if new.get("removed") is removed], removed)
+
+
+def _is_correction(old: Fields, new: Fields) -> bool:
+    """It replaces something that the model reads, or states a fact that the model's answer must respect."""
+    changed = (name for name in FIELDS if name != "isbn" and new.get(name, old[name]) != old[name])
+    return any(old[name] or name in {"known_category", "audience"} for name in changed)
 
 
 def set_removed(db: Connection, project: Project, book_ids: Collection[int], removed: bool) -> int:

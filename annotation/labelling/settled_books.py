@@ -1,10 +1,12 @@
 """Returning books that the model has settled to people."""
 
+from collections.abc import Collection
+
 from sqlalchemy import ColumnElement, Connection, select
 
 from annotation.projects.changes import mark_changed
 from annotation.projects.project import Project
-from annotation.store.schema import book, settlement
+from annotation.store.schema import book, settlement, suggestion
 
 
 def release(db: Connection, project: Project, which: ColumnElement[bool]) -> int:
@@ -16,3 +18,9 @@ def release(db: Connection, project: Project, which: ColumnElement[bool]) -> int
     if book_ids:
         mark_changed(db, project, book_ids)
     return len(book_ids)
+
+
+def release_corrected(db: Connection, project: Project, book_ids: Collection[int]) -> None:
+    """The model judged these books by values that were wrong. None is settled again until it has read the book anew."""
+    release(db, project, settlement.c.book_id.in_(book_ids) & ~settlement.c.audit)
+    db.execute(suggestion.update().where(suggestion.c.book_id.in_(book_ids)).values(estimated=None))

@@ -6,6 +6,7 @@ from sqlalchemy import select
 from annotation.agreement.audit import audits
 from annotation.agreement.study import Study
 from annotation.books import catalogue
+from annotation.books.editing import edit_book
 from annotation.consensus import final
 from annotation.errors import ConflictError
 from annotation.jobs import scoring
@@ -74,6 +75,17 @@ def test_the_audit_shows_the_precision_that_was_reached(scored):
     assert settling.unsettle(scored) == 10 and settling.unsettle(scored) == 0
     assert "model" not in sources(scored).values()
     assert audits(scored) == [audit.model_copy(update={"settled": 0})]
+
+
+def test_a_corrected_book_returns_to_people_and_is_not_settled_by_its_old_text(scored):
+    settling.settle(scored, 0.9, 0.05)
+    replaced, stated, filled, *_ = before = sorted(sources(scored))
+    edit_book(scored, replaced, {"title": "Quite another book"})
+    edit_book(scored, stated, {"known_category": "nonfiction"})
+    edit_book(scored, filled, {"publisher": "Tor", "isbn": "0812550706"})
+    assert sorted(sources(scored)) == before[2:]
+    assert settling.settle(scored, 0.9, 0.05) == {"settled": 0, "audited": 0}
+    assert {replaced, stated} <= set(held(scored, *add_people(scored, 1), 30))
 
 
 def test_a_settled_book_yields_to_any_answer(scored):
