@@ -35,11 +35,17 @@ def first_problem(problems: Sequence[Mapping[str, Any]]) -> str:
     return f"{place}: {message}" if place else message
 
 
-def validated(model: type[Model], fields: Mapping[str, Any], what: str) -> Model:
-    """The model from these fields, or an error that names the first bad one. `what` begins its message."""
+def validated(model: type[Model], fields: Mapping[str, Any], what: str, in_words: bool = False) -> Model:
+    """The model from these fields, or an error that names the first bad one. `what` begins its message.
+
+    With `in_words`, for a form, the field `lease_minutes` is called "lease minutes".
+    """
     from pydantic import ValidationError  # here, so that `--help` stays quick
 
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        raise InputError(f"{what} is not valid: {first_problem(error.errors())}.") from error
+        problem = error.errors()[0]
+        if in_words:
+            problem["loc"] = tuple(str(name).replace("_", " ") for name in problem["loc"])
+        raise InputError(f"{what} is not valid: {first_problem([problem])}.") from error

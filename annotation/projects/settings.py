@@ -53,7 +53,7 @@ def change_settings(
                 f"Nothing was saved: {name.replace('_', ' ')} was set to {current[name]} while you were editing. "
                 "Reload the page to see the current settings."
             )
-    settings = validated(WorkSettings, current | changes, "The setting")
+    settings = validated(WorkSettings, current | changes, "The setting", in_words=True)
     set_value(db, project, "work", settings.model_dump())
     if settings.answers_per_book != current["answers_per_book"]:
         mark_all_changed(db, project)  # the order of the disputed books depends on it

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from imagine.errors import first_problem
+from imagine.errors import validated
 from imagine_app.cli.common import INPUT, Group, json_option, print_json, print_table, project, project_option
 
 _version_option = click.option("--version", type=click.IntRange(1, 2**31 - 1), help="By default the latest.")
@@ -75,14 +75,9 @@ def set_taxonomy(file: str) -> None:
 @project_option
 def edit_taxonomy(**fields: Any) -> None:
     """Change one NODE, named by its name or path; for add, it is the parent. Answers follow."""
-    from pydantic import ValidationError
-
     from annotation.projects import taxonomy_edits
 
-    try:
-        edit = taxonomy_edits.Edit(**fields)
-    except ValidationError as error:
-        raise click.UsageError(first_problem(error.errors())) from error
+    edit = validated(taxonomy_edits.Edit, fields, "The change")
     click.echo(f"The taxonomy is at version {taxonomy_edits.edit_taxonomy(project(), edit)}.")
 
 

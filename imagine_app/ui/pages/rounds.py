@@ -84,7 +84,7 @@ def _create(
         "answers_per_book": overlap or None,
         "guideline": guideline or None,
     }
-    plan = validated(rounds.RoundPlan, fields | {"selection": _selection(*conditions)}, "The round")
+    plan = validated(rounds.RoundPlan, fields | {"selection": _selection(*conditions)}, "The round", in_words=True)
     created = rounds.create_round(call.project, plan)
     tell(f"“{created.name}” is open.")
     return ""
