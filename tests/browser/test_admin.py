@@ -15,7 +15,7 @@ from annotation.projects.settings import read_settings
 from annotation.scheme import current_scheme
 from imagine.model import registry
 from imagine.model.manifest import MANIFEST, read_manifest, write_manifest
-from tests.support.browser import click_point, open_page, shown_book
+from tests.support.browser import click_point, open_page, open_section, open_tab, shown_book
 from tests.support.corpus import made_up_books
 from tests.support.screens import press_twice
 from tests.support.server import Server, wait_for
@@ -65,9 +65,9 @@ def test_settings_guidelines_and_the_taxonomy_are_saved(visit, app):
         "Taxonomy": ("Taxonomy, as TOML", lambda text: text.replace('name = "books"', 'name = "ours"')),
     }
     for tab, (label, edit) in edits.items():
-        page.get_by_role("tab", name=tab).click()
+        open_tab(page, tab)
         if tab == "Taxonomy":
-            page.get_by_text("As TOML, and earlier versions").click()
+            open_section(page, "As TOML, and earlier versions")
         field = page.get_by_role("spinbutton" if tab == "Settings" else "textbox", name=label)
         expect(field).to_have_value(re.compile("[^0]"))
         field.fill(edit(field.input_value()))
@@ -77,7 +77,7 @@ def test_settings_guidelines_and_the_taxonomy_are_saved(visit, app):
 
 def test_an_old_team_tab_replaces_nothing_unasked_and_earlier_versions_can_be_read(visit, app):
     def save(page, tab, role, label, value):
-        page.get_by_role("tab", name=tab).click()
+        open_tab(page, tab)
         page.get_by_role(role, name=label).fill(value)
         page.get_by_role("button", name=f"Save the {tab.lower()}").click()
 
@@ -91,9 +91,9 @@ def test_an_old_team_tab_replaces_nothing_unasked_and_earlier_versions_can_be_re
 
     old, new = visit("team"), visit("team")
     for page in (old, new):
-        page.get_by_role("tab", name="Guidelines").click()
+        open_tab(page, "Guidelines")
         expect(page.get_by_role("textbox", name="Guidelines")).not_to_be_empty()
-        page.get_by_role("tab", name="Settings").click()
+        open_tab(page, "Settings")
         expect(page.get_by_role("spinbutton", name="Lease")).to_have_value("30")
     save(new, "Settings", "spinbutton", "Lease", "45")
     save(new, "Guidelines", "textbox", "Guidelines", "Newer.")
@@ -137,7 +137,7 @@ def test_second_presses_and_a_refused_role_on_the_people_tab(visit, app):
 
 def test_every_export_link_gives_a_file(visit):
     page = visit("books")
-    page.get_by_role("tab", name="Export").click()
+    open_tab(page, "Export")
     expect((links := page.locator('a[href^="api/export"]')).first).to_be_visible()
     for link in links.all():
         page.wait_for_timeout(150)  # Chromium silently drops a page's eleventh download within a second

@@ -11,7 +11,7 @@ from annotation.store import schema
 from imagine import Book
 from imagine.books.book_file import BookFile
 from imagine.books.samples import sample_books
-from tests.support.browser import choose, choose_file, open_page
+from tests.support.browser import choose, choose_file, open_page, open_tab
 from tests.support.embedded import embedded_server
 from tests.support.team import add_books, add_person, answer, hand_in, held, rows
 
@@ -119,11 +119,11 @@ def test_duplicates_are_found_and_merged(app, visit):
     ]
     label(app, add_books(app.project, twins).last_book)
     page = visit()
-    page.get_by_role("tab", name="Duplicates").click()
+    open_tab(page, "Duplicates")
     page.get_by_role("button", name="Merge into this one").first.click()
     press(page, "Merge them")
     expect(page.locator("#duplicates")).to_contain_text("No duplicates found")
-    page.get_by_role("tab", name="Browse").click()
+    open_tab(page, "Browse")
     search(page, "dune", "1 book")
     expect(page.locator("#listing tr.clickable")).to_contain_text("Romance")
 
@@ -132,7 +132,7 @@ def test_an_import_is_previewed_filtered_by_given_back_and_undone(app, visit, tm
     (tmp_path / "first.csv").write_text("id,title\ni1,Emmma\ni2,Walden\ni3,Beloved\n")
     import_file(app.project, BookFile(tmp_path / "first.csv"))
     page = visit()
-    page.get_by_role("tab", name="Import").click()
+    open_tab(page, "Import")
     choose_file(page, "Table", "second.csv", b"id,title,price\ni1,Emma,5\ni2,Walden,6\ni3,Ulysses,7\ni4,Kim,8\n")
     expect(page.locator(".findings .stat b")).to_have_text(["2", "1", "1", "0"])
     expect(page.locator(".findings")).to_contain_text("Row 4: The id i3 belongs to another book, “Beloved”.")
@@ -140,17 +140,17 @@ def test_an_import_is_previewed_filtered_by_given_back_and_undone(app, visit, tm
     expect(page.locator("#import-result")).to_contain_text("2 books added; 1 changed; 1 already in the store.")
     label(app, *rows(app.project, select(schema.book.c.id).filter_by(title="Kim"))[0])
 
-    page.get_by_role("tab", name="Export").click()
+    open_tab(page, "Export")
     with page.expect_download() as download:
         page.get_by_role("link", name="second.csv").click()
     assert download.value.suggested_filename == "second-enriched.csv"
     assert "i4,Kim,8,fiction > Romance,FIC027000" in download.value.path().read_text()
-    page.get_by_role("tab", name="Browse").click()
+    open_tab(page, "Browse")
     page.get_by_label("From the file").click()
     page.get_by_role("option", name="second.csv").click()
     expect(page.locator("#listing .title")).to_have_text(["Emma", "Walden", "Ulysses", "Kim"])
 
-    page.get_by_role("tab", name="Import").click()
+    open_tab(page, "Import")
     page.locator("#imports tr", has_text="second.csv").get_by_role("button").click()
     press(page, "Undo the import")
     expect(page.locator("#question")).to_contain_text("People have answered 1 of the 2 books")

@@ -11,7 +11,7 @@ from imagine import Book
 from imagine.books.images import encode_image, open_cover
 from imagine.books.samples import example_books
 from imagine.recipes.catalogue import recipes
-from tests.support.browser import choose, choose_file, click_point, held_requests, open_page
+from tests.support.browser import choose, choose_file, click_point, held_requests, open_page, open_section, open_tab
 from tests.support.openlibrary import FOUND, MISSING, Handler, mock_open_library
 from tests.support.server import Server, wait_for
 
@@ -82,7 +82,7 @@ def test_an_isbn_look_up_keeps_what_the_user_gave(page, monkeypatch):
 
     monkeypatch.setattr(Handler, "do_GET", reply)
     page.get_by_label("Blurb").fill("My own blurb.")
-    page.get_by_role("button", name="Fill in from an ISBN").click()
+    open_section(page, "Fill in from an ISBN")
     look_up(page, MISSING)
     expect(page.locator("#looked-up")).to_contain_text("has no book")
     expect(page.locator(".error:visible")).to_have_count(0)
@@ -169,7 +169,7 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app,
     rows = f'id;title;blurb\n1;=A1;"{CRIME.blurb}"\n2;;\n3;Paperback, good condition;\n'
     table = (rows + "".join(f"{n};Emma {n};\n" for n in range(4, 18))).encode()
     run, result = page.get_by_role("button", name="Classify the table"), page.locator("#table-result")
-    page.get_by_role("tab", name="A table of books").click()
+    open_tab(page, "A table of books")
     page.get_by_role("radio", name="CSV").check()
     choose_file(page, "Table", "books.pdf", b"%PDF")
     for _ in range(2):
@@ -191,7 +191,7 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app,
     assert re.search("1,'=A1,.*Mystery", download.value.path().read_text())
 
     page.reload()
-    page.get_by_role("tab", name="A table of books").click()
+    open_tab(page, "A table of books")
     expect(box).to_contain_text("books.csv")
     page.get_by_role("radio", name="JSON Lines").check()
     run.click()
@@ -210,7 +210,7 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app,
 
 
 def test_a_file_past_the_limit_is_refused_in_its_field_and_a_lost_one_is_sent_again(page, app, tmp_path):
-    page.get_by_role("tab", name="A table of books").click()
+    open_tab(page, "A table of books")
     with (large := tmp_path / "large.csv").open("wb") as file:
         file.truncate(101 * 2**20)
     page.get_by_label("Table", exact=True).set_input_files(large)
@@ -230,13 +230,13 @@ def test_a_given_language_and_a_minimum_score_change_the_answer(page):
     page.get_by_role("button", name="Find the genres").click()
     expect(page.locator(".verdict")).to_contain_text("German")
     expect(page.locator(".subject").first).to_be_visible()
-    page.get_by_role("button", name="Your own shelves").click()
+    open_section(page, "Your own shelves")
     choose(page, "Minimum score", "95%")
     page.get_by_role("button", name="Find the genres").click()
     expect(page.locator(".verdict")).to_contain_text("No subject reaches")
-    page.get_by_role("tab", name="A table of books").click()
+    open_tab(page, "A table of books")
     choose_file(page, "Table", "notes.csv", b"title\nNotes\n")
-    page.get_by_role("button", name="Your own shelves").click()
+    open_section(page, "Your own shelves")
     choose(page, "Minimum score", "95%")
     page.get_by_role("button", name="Classify the table").click()
     expect(page.locator("#table-result")).to_contain_text("Subjects were added to 0 of 1")
@@ -293,7 +293,7 @@ def test_the_typography_panel_boxes_and_weighs_the_covers_words(page):
 
 def test_the_inspector_shows_the_recipes_compared(page):
     page.get_by_role("link", name="Inspector").click()
-    page.get_by_role("tab", name="Recipes compared").click()
+    open_tab(page, "Recipes compared")
     expect(page.locator("#recipes td:first-child")).to_have_text(list(recipes()))
 
 

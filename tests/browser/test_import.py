@@ -14,7 +14,7 @@ from annotation.store import schema
 from imagine.books.samples import example_books
 from imagine.progress import track
 from imagine_app.ui.pages import books
-from tests.support.browser import choose_file, held_requests, open_page
+from tests.support.browser import choose_file, held_requests, open_page, open_tab
 from tests.support.embedded import embedded_server
 from tests.support.server import wait_for
 from tests.support.team import add_person, rows
@@ -32,7 +32,7 @@ def app(tmp_path_factory):
 @pytest.fixture
 def page(browser, app):
     page = open_page(browser, app.url, "books", app.secret)
-    page.get_by_role("tab", name="Import").click()
+    open_tab(page, "Import")
     yield page
     assert page.faults == []
     page.context.close()
@@ -79,7 +79,7 @@ def test_unknown_columns_are_chosen_with_a_preview_and_remembered(page, app):
     expect(page.locator(".sample")).to_contain_text("Columns not used: Lager.")
 
     page.reload()
-    page.get_by_role("tab", name="Import").click()
+    open_tab(page, "Import")
     choose_file(page, "Table", "second.csv", b"Lager;Werk;Wer\nA2;Persuasion;Jane Austen\n")
     page.locator("#import").click()
     expect(page.locator("#import-result")).to_contain_text("Werk → title, Wer → authors")

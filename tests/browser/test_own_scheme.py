@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from annotation.projects.directory import create_project, open_store
 from annotation.scheme import taxonomy_toml
 from imagine.taxonomies.reading import taxonomy_of_names
-from tests.support.browser import choose, open_page
+from tests.support.browser import choose, open_page, open_section
 from tests.support.corpus import made_up_books
 from tests.support.server import Server
 from tests.support.team import add_books, add_person
@@ -23,7 +23,7 @@ def app(tmp_path_factory):
 
 def test_a_visitor_sees_a_book_placed_among_their_shelves(browser, app):
     page = open_page(browser, app.url)
-    page.get_by_role("button", name="Your own shelves").click()
+    open_section(page, "Your own shelves")
     (shelves := page.get_by_label("Your shelves").first).fill("Crime\n<b>Cooking</b>\nPoetry")
     page.get_by_role("button", name="Cookbook").click()
     expect(page.locator(".subject .name").first).to_have_text("<b>Cooking</b>")
@@ -40,7 +40,7 @@ def test_an_admin_sees_the_nodes_and_corrects_their_shipped_labels(browser, app)
     add_books(shop, [replace(book, category="", genres=()) for book in made_up_books(6)])
     page = open_page(browser, app.url, "models?project=shop", add_person(shop, "Admin", "admin")[1])
     expect(page.locator("#own-scheme tr", has_text="Cooking")).to_contain_text("Cookbooks")
-    page.get_by_role("button", name="Correct the shipped labels").click()
+    open_section(page, "Correct the shipped labels")
     choose(page, "Your node", "Red")
     choose(page, "Shipped labels", "fiction > Romance")
     page.keyboard.press("Escape")

@@ -9,7 +9,7 @@ from annotation.accounts import people
 from annotation.labelling import screen
 from annotation.projects.directory import create_project, find_project, list_projects, open_project
 from imagine.books.samples import sample_books
-from tests.support.browser import choose_file, open_page, shown_book
+from tests.support.browser import choose_file, open_page, open_section, open_tab, shown_book
 from tests.support.embedded import embedded_server
 from tests.support.team import PASSWORD, add_books, add_person
 
@@ -40,7 +40,7 @@ def visit(browser, app):
 
 def test_the_wizard_goes_from_a_name_a_scheme_and_a_file_to_the_first_book_labelled(visit, app):
     page, name = visit("projects"), "Shelves & <b>"
-    page.get_by_role("tab", name="New project").click()
+    open_tab(page, "New project")
     page.get_by_label("1. Name").fill(name)
     page.get_by_role("radio", name="My own file").check()
     choose_file(page, "Taxonomy", "shelves.csv", b"name,parent\nGarden,Nowhere\nKitchen,\n")
@@ -76,7 +76,7 @@ def test_each_tab_stays_in_its_project_and_a_member_sees_only_theirs(visit, app)
     page.locator(".switcher").get_by_role("link", name="Classics").click()
     expect(page.locator("#listing")).to_contain_text("Prejudice")
     page.wait_for_function("document.querySelector('#listing img')?.naturalWidth")
-    page.get_by_role("tab", name="Export").click()
+    open_tab(page, "Export")
     with page.expect_download() as download:
         page.locator('a[href*="what=books&suffix=.csv"]').click()
     assert "Prejudice" in download.value.path().read_text("utf-8")
@@ -104,33 +104,33 @@ def test_each_tab_stays_in_its_project_and_a_member_sees_only_theirs(visit, app)
 
 def test_a_token_is_shown_once_and_revoked_on_the_page(visit, app):
     page = visit("projects")
-    page.get_by_role("tab", name="API tokens").click()
+    open_tab(page, "API tokens")
     page.get_by_label("What the token is for").fill("Nightly")
     page.get_by_role("button", name="Create a token").dblclick()
     headers = {"Authorization": f"Bearer {page.locator('#new-token code').inner_text()}"}
     assert app.client().get("/api/v1/projects", headers=headers).status_code == 200
     page.reload()
-    page.get_by_role("tab", name="API tokens").click()
+    open_tab(page, "API tokens")
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator("#tokens")).to_contain_text("no tokens")
     assert app.client().get("/api/v1/projects", headers=headers).status_code == 401
 
 
 def test_an_admin_renames_a_project_and_deletes_it_by_its_name(visit, app):
-    def open_section(page):
-        page.get_by_role("tab", name="Settings").click()
-        page.get_by_role("button", name="Rename or delete this project").click()
+    def open_renaming(page):
+        open_tab(page, "Settings")
+        open_section(page, "Rename or delete this project")
 
     create_project(app.store, "Trail", admin_id=app.admin.id)
     page, stale = visit("team?project=Trail"), visit("team?project=Trail")
-    open_section(page), open_section(stale)
+    open_renaming(page), open_renaming(stale)
     expect(name := page.get_by_label("The project's name")).to_have_value("Trail")
     name.fill("Trial & error")
     page.get_by_role("button", name="Rename", exact=True).click()
     expect(page.locator(".switcher summary")).to_have_text("Trial & error")
     for own, typed, refusal in ((stale, "Trail", "not a member"), (page, "Trail", "type its name first")):
         if own is page:
-            open_section(page)
+            open_renaming(page)
         own.get_by_label("To delete it, type its name").fill(typed)
         own.get_by_role("button", name="Delete the project").click()
         expect(own.locator(".toast-body.error")).to_contain_text(refusal)

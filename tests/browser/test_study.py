@@ -16,7 +16,7 @@ from annotation.projects.directory import create_project, open_project
 from annotation.projects.taxonomy_edits import Edit, edit_taxonomy
 from annotation.store import schema
 from imagine import Book
-from tests.support.browser import choose, open_page, shown_book, type_labels
+from tests.support.browser import choose, open_page, open_section, open_tab, shown_book, type_labels
 from tests.support.screens import saved
 from tests.support.server import Server, wait_for
 from tests.support.team import (
@@ -153,7 +153,7 @@ def test_an_admin_adds_the_third_level_and_answers_follow_the_editor(app, projec
     scheme.set_taxonomy(project, scheme.taxonomy_toml(taxonomy.model_copy(update={"subgenres": ()})))
     add_books(project, 1)
     page = visit("team")
-    page.get_by_role("tab", name="Taxonomy").click()
+    open_tab(page, "Taxonomy")
     click(actions := page.locator("#node-actions"), "Add the third level")
     expect(page.locator("#node")).to_contain_text("105 sub-genres")
     label_all(project, app.ann[0], lambda book: answer(book, "Urban Fantasy", "travel"))
@@ -180,7 +180,7 @@ def test_an_admin_adds_the_third_level_and_answers_follow_the_editor(app, projec
     act_on("City Magic", "Retire")
     click(actions, "Retire it")
     follows("romance|someone-else-s")
-    page.get_by_text("As TOML, and earlier versions").click()
+    open_section(page, "As TOML, and earlier versions")
     expect(page.get_by_label("Taxonomy, as TOML")).to_have_value(
         re.compile("^(?!.*City Magic).*Someone else", re.DOTALL)
     )
@@ -202,7 +202,7 @@ def test_a_pilot_is_issued_again_in_an_open_tab_and_both_figures_stand_side_by_s
     add_books(project, 4)
     add_books(project, [Book(title="From another file")])
     page = visit("rounds")
-    page.get_by_text("New round").click()
+    open_section(page, "New round")
     page.get_by_label("Name", exact=True).fill("Pilot")
     for name in ("Ann", "Bo"):
         choose(page, "People", name)
@@ -245,7 +245,7 @@ def test_the_model_takes_the_easy_books_and_the_page_shows_the_precision_reached
     easy = book_ids(project)[:20]
     suggest_as_live_model(project, {book: 0.96 if book in easy else 0.82 for book in book_ids(project)})
     page = visit("models")
-    page.get_by_text("The model takes the easy books").click()
+    open_section(page, "The model takes the easy books")
     expect(page.get_by_role("button", name="Settle 18 at 90%")).to_be_visible()
     page.get_by_label("number input for Precision, %").fill("8")
     expect(page.get_by_role("button", name="Settle 27 at 50%")).to_be_visible()
@@ -258,7 +258,7 @@ def test_the_model_takes_the_easy_books_and_the_page_shows_the_precision_reached
     count = itertools.count()
     label_all(project, app.ann[0], lambda book: answer(book, "teen" if book not in easy or next(count) < 2 else "arts"))
     page.reload()
-    page.get_by_text("The model takes the easy books").click()
+    open_section(page, "The model takes the easy books")
     expect(reached).to_contain_text(re.compile(r"95%\s*40%.*5 of 5.*less precise", re.DOTALL))
     page.get_by_role("button", name="Give the settled books back to people").click()
     expect(page.locator("#outlook")).to_contain_text("Of 15 books that nobody has begun")

@@ -7,7 +7,7 @@ from nltk.metrics.agreement import AnnotationTask
 from playwright.sync_api import expect
 
 from imagine.books.writers import BOOK_FIELDS, book_record, write_table
-from tests.support.browser import click_point, open_page, shown_book, type_labels
+from tests.support.browser import click_point, open_page, open_tab, shown_book, type_labels
 from tests.support.corpus import made_up_books
 from tests.support.server import Server
 from tests.support.team import PASSWORD
@@ -44,7 +44,7 @@ def test_import_label_agree_settle_retrain_and_roll_back(browser, home, tmp_path
             return server.client().post("/api/predict", data={"blurb": made_up_books(1, seed=5)[0].blurb}).json()
 
         admin = join(browser, server, re.search(r"http\S+token=\S+", server.log.read_text())[0], "Admin")
-        admin.get_by_role("tab", name="Import").click()
+        open_tab(admin, "Import")
         admin.locator("input[type=file]").first.set_input_files(tmp_path / "books.csv")
         expect(admin.locator("#outcome")).to_contain_text("blurb → blurb")
         admin.locator("#import").click()

@@ -39,6 +39,20 @@ def open_page(browser, url, path="", secret=None, size=(1366, 768), **options):
     return page
 
 
+def open_tab(page, name):
+    _reveal(page.get_by_role("tab", name=name))
+
+
+def open_section(page, name):
+    _reveal(page.get_by_role("button", name=name))
+
+
+def _reveal(heading):
+    """One frame after it first shows fields, Gradio sets their values again, which would undo what was typed by then."""
+    heading.click()
+    heading.page.evaluate("async () => { for (const _ of Array(3)) await new Promise(requestAnimationFrame); }")
+
+
 def choose(page, label, option):
     page.get_by_label(label, exact=True).filter(visible=True).click()
     page.get_by_role("option", name=option, exact=True).click()
