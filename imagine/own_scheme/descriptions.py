@@ -135,6 +135,8 @@ class Descriptions(Batch):
 class ZeroShot:
     def __init__(self, descriptions: Descriptions, tree: LabelTree, config: SchemeConfig) -> None:
         self.descriptions, self.tree, self.config = descriptions, tree, config
+        self.has_captions = bool(descriptions.captions.any())
+        self._has_labels = {name: getattr(descriptions, name).any(1) for name in ("similar_labels", "predicted_labels")}
         counts = count_terms([tree.nodes[node].name for node in descriptions.nodes.tolist()], word_pieces)
         pieces, names = np.unique(counts.indices, return_counts=True)
         self._pieces = torch.from_numpy(pieces)
@@ -142,26 +144,25 @@ class ZeroShot:
         self._name_pieces = csr_matrix(weights.multiply(1 / np.maximum(weights.sum(1), 1)).T, dtype=np.float32)
 
     def evidence(self, books: Signals) -> dict[str, Tensor]:
-        """`[books, described nodes]` for each weight of `SchemeConfig.evidence`."""
+        """`[books, described nodes]` for each weight of `SchemeConfig.evidence` that the scheme has a use for."""
         nodes, by_part = self.descriptions, books.pretrained @ self.descriptions.parts.T
         best_part = by_part.new_zeros(len(books), len(nodes.nodes))
         best_part.scatter_reduce_(1, nodes.part_rows.expand(len(books), -1), by_part, "amax", include_self=False)
         named = (known_terms(count_terms(books.text.tolist(), word_pieces), self._pieces) > 0) @ self._name_pieces
 
-        def by_labels(weights: Tensor) -> Tensor:
+        def by_labels(name: str) -> Tensor:
             """A node that no shipped label stands for gets the mean of the others, so that only its description decides."""
-            scores, stands = (books.shipped @ weights.T).clamp(1e-4, 1).log(), weights.any(1)
+            scores, stands = (books.shipped @ getattr(nodes, name).T).clamp(1e-4, 1).log(), self._has_labels[name]
             return torch.where(stands, scores, (scores * stands).sum(1, keepdim=True) / max(int(stands.sum()), 1))
 
+        by_caption = {"caption": books.caption, "cover": books.cover} if self.has_captions else {}
         return {
             "description": books.pretrained @ nodes.pretrained.T,
             "best_part": best_part,
             "tuned_description": books.tuned @ nodes.tuned.T,
-            "caption": books.caption @ nodes.captions.T,
-            "cover": books.cover @ nodes.captions.T,
+            **{name: vectors @ nodes.captions.T for name, vectors in by_caption.items()},
             "name_in_text": torch.from_numpy(named.toarray()),
-            "similar_labels": by_labels(nodes.similar_labels),
-            "predicted_labels": by_labels(nodes.predicted_labels),
+            **{name: by_labels(name) for name in self._has_labels},
             "category": books.shipped[:, nodes.shipped_category].clamp(min=1e-4).log() * (nodes.shipped_category >= 0),
         }
 

@@ -64,7 +64,6 @@ class OwnSchemeModel(GatedModel):
         self.base, self.learned = base, learned
         self.encoders = _encoders(base, learned.fine_tuned if learned else None)
         self.zero_shot = ZeroShot(descriptions, self.taxonomy.tree, manifest.config.scheme)
-        self._captioned = bool(descriptions.captions.any())
         self._offered = torch.tensor([not is_qualifier(node) for node in self.taxonomy.tree.nodes])
 
     @property
@@ -77,7 +76,7 @@ class OwnSchemeModel(GatedModel):
         """Each text's vector ends with its vector as a caption. The cover's text has zeros there."""
         width, known = self.manifest.shape.cover, known or {}
         encoded = super().encode(books, cache, {text: vector[:-width] for text, vector in known.items()})
-        new = [book.text if self._captioned and book.text not in known else "" for book in books]
+        new = [book.text if self.zero_shot.has_captions and book.text not in known else "" for book in books]
         texts = torch.cat([encoded.text, caption_vectors(new, self.base.manifest, cache)], 1)
         for row, book in enumerate(books):
             texts[row] = known.get(book.text, texts[row])
