@@ -57,6 +57,7 @@ class HistoryEntry(BaseModel):
     blind: bool = True
     gold: bool = False
     key: str = ""
+    round: int | None = None
 
 
 _ENTRIES = TypeAdapter(list[HistoryEntry])

@@ -38,6 +38,7 @@ class Known:
     by_people: bool = False  # it has an answer or a ruling, which imported labels would not change
     answer_keys: set[tuple[str, str]] = field(default_factory=set)  # with the person's `name_key`
     last_answer: dict[str, float] = field(default_factory=dict)  # each person's, by time
+    last_round: dict[str, int | None] = field(default_factory=dict)  # of each person's answer that counts, in the file
     last_ruling: float = 0
     imported: list[tuple[StoredLabels, float]] = field(default_factory=list)
     models: set[str] = field(default_factory=set)  # that it has suggestions from
@@ -53,6 +54,7 @@ class Addition(NamedTuple):
     entry: HistoryEntry | None = None
     key: str = ""
     confidence: float | None = None
+    round_id: int = schema.NO_ROUND
 
 
 class IncomingLabels:
@@ -197,6 +199,11 @@ class IncomingLabels:
                 self._take(schema.ruling, "answers", book_id, labels, entry.annotator, created, entry)
                 known.last_ruling, known.final, known.by_people = created, labels, True
             return
+        round_id = schema.NO_ROUND
+        if kind == "skip" and known.last_round.get(person, entry.round) != entry.round:
+            round_id = schema.OTHER_ROUND
+        else:
+            known.last_round[person] = entry.round
         key = storable(entry.key)[:64] or digest(str(book_id), person, str(moment), labels.genres, labels.category)
         if (person, key) in known.answer_keys:
             return
@@ -204,7 +211,7 @@ class IncomingLabels:
             raise InputError("The store has a later answer by this person.")
         if moment and created < last + _SAME_MOMENT and not entry.key:  # it came with a book that was merged into this
             return
-        self._take(schema.answer, "answers", book_id, labels, entry.annotator, created, entry, key)
+        self._take(schema.answer, "answers", book_id, labels, entry.annotator, created, entry, key, round_id=round_id)
         known.answer_keys.add((person, key))
         known.last_answer[person] = created
         if kind == "label":

@@ -18,7 +18,7 @@ from annotation.projects.labels import labels_id
 from annotation.projects.project import Project
 from annotation.scheme import current_scheme
 from annotation.store.database import bulk_insert, continue_sequence, upsert
-from annotation.store.schema import NO_ROUND, answer, assignment, book, imported, ruling, settlement, suggestion, word
+from annotation.store.schema import answer, assignment, book, imported, ruling, settlement, suggestion, word
 from imagine.books.book import storable
 
 _BOOK_COLUMNS = [name for name in book.c.keys() if name != "authors"]  # noqa: SIM118
@@ -67,11 +67,11 @@ class BatchWriter:
         shared = self.import_id, *current_scheme(self.db, self.project).versions
         return [
             (
-                *(number, book_id, self._person_id(name), NO_ROUND, entry.kind, entry.blind, entry.gold),
+                *(number, book_id, self._person_id(name), round_id, entry.kind, entry.blind, entry.gold),
                 *(key, self._labels_id(labels), entry.note and storable(entry.note), entry.bad_cover, entry.bad_text),
                 *(entry.suggestion_shown, entry.seconds, created, *shared),
             )
-            for number, (book_id, labels, name, created, entry, key, _) in enumerate(additions, first)
+            for number, (book_id, labels, name, created, entry, key, _, round_id) in enumerate(additions, first)
             if entry
         ]
 

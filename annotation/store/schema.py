@@ -280,6 +280,7 @@ word = Table(
 # Labelling.
 
 NO_ROUND = 0  # the `round_id` of work from the project's ordinary queue
+OTHER_ROUND = -1  # that of an imported skip which, being in another round than the person's answer, did not withdraw it
 
 labelling_round = Table(
     "labelling_round",

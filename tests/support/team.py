@@ -94,8 +94,8 @@ def open_round(project, team, name="Pilot", answers_per_book=None, guideline=Non
     return rounds.create_round(project, rounds.RoundPlan(name=name, selection=selection, **plan))
 
 
-def suggest_as_live_model(project, confidences, genres="teen", estimated=False):
+def suggest_as_live_model(project, confidences, genres="teen", category="fiction", estimated=False):
     """`confidences` are by book id."""
     version = live_version(project)
     for book, confidence in confidences.items():
-        suggest(project, [book], genres, model=version, confidence=confidence, estimated=estimated)
+        suggest(project, [book], genres, category, model=version, confidence=confidence, estimated=estimated)

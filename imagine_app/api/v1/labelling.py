@@ -76,7 +76,7 @@ class Answer(Labels):
     key: str
     kind: Literal["label", "refer", "skip"]
     current: bool = Field(description="false for a revision that its author has replaced")
-    round: int = Field(validation_alias="round_id", description="0 outside rounds")
+    round: int = Field(validation_alias="round_id", description="0 outside rounds; -1 for some imported skips")
     note: str
     bad_cover: bool
     bad_text: bool
