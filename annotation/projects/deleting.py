@@ -6,8 +6,9 @@ their numbers, and the database need not search other projects' answers for refe
 
 import shutil
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from annotation.books.editing import remove_books
 from annotation.books.erasing import wipe
@@ -25,7 +26,7 @@ _DELETED_BY_PROJECT = (
     *(schema.member, schema.setting, schema.taxonomy, schema.guideline),
     *(schema.node_mapping, schema.column_mapping, schema.labelling_round, schema.stale),
 )
-_EMPTIED = {
+_EMPTIED: dict[Table, dict[str, Any]] = {
     schema.book_import: {"file": "", "columns": {}},
     schema.label_set: {"category": "", "genres": "", "digest": None, "original": None},
     schema.job: {"result": {}},
