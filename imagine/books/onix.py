@@ -21,7 +21,7 @@ SHORT_TAGS = dict(
     SubjectHeadingText=b070 AudienceCode=b073 AudienceCodeType=b204 AudienceCodeValue=b206 InterestAge=b190
     AudienceRangeQualifier=b074 AudienceRangePrecision=b075 AudienceRangeValue=b076 AudienceDescription=b207
     Annotation=d100 MainDescription=d101 TextTypeCode=d102 TextType=x426 Text=d104 ImprintName=b079 PublisherName=b081
-    PublishingRole=b291""".split()
+    PublishingRole=b291 SubjectSchemeName=b171""".split()
 )
 REFERENCE_NAMES = {short: name.lower() for name, short in SHORT_TAGS.items()}
 SCHEME_IDENTIFIERS = {"bisac": "10", "thema": "93"}  # code lists 26 and 27

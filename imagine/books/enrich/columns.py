@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from imagine.books.enrich.subjects import Classified
+from imagine.books.enrich.subjects import Classified, path_text
 from imagine.books.rows import PROGRAM
 from imagine.books.tables import Sheet
 
@@ -23,7 +23,7 @@ class AddedColumns:
 
     def values(self, record: Classified, earlier: Mapping[str, Any]) -> dict[str, Any]:
         """The row's new cells. None if its `earlier` ones, from another run or from a person, name subjects."""
-        subjects = "; ".join(" > ".join(subject["path"]) for subject in record.subjects)
+        subjects = "; ".join(map(path_text, record.subjects))
         if kept := str(earlier.get(SUBJECTS) or "").strip():
             if subjects and subjects != kept.lstrip("'"):
                 record.problem = f"The file has the subjects “{kept[:200]}”; the prediction is “{subjects}”."

@@ -1,13 +1,16 @@
-"""BISAC and Thema subjects into an ONIX product, in its own tag style and where the schema puts them."""
+"""Subjects into an ONIX product, in its own tag style and where the schema puts them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from imagine.books.enrich.splicing import Splicer, xml_element, xml_text
-from imagine.books.enrich.subjects import Classified
+from imagine.books.enrich.subjects import Classified, path_text
 from imagine.books.onix import SCHEME_IDENTIFIERS, SHORT_TAGS, description_of
-from imagine.books.xml_records import Node
+from imagine.books.rows import PROGRAM
+from imagine.books.text import name_key
+from imagine.books.xml_records import Node, text_of
 
+_PROPRIETARY = "24"  # list 27; such a scheme needs a name
 # ONIX 3: what follows <Subject> in <DescriptiveDetail>.
 _AFTER_SUBJECTS_3 = frozenset(
     "nameassubject audiencecode audience audiencerange audiencedescription complexity".split()
@@ -37,8 +40,6 @@ def add_subjects(splicer: Splicer, record: Classified) -> None:
         new[max(index, 0)].append(element)
     splicer.insert_elements(parent, new)
     record.changed = bool(new)
-    if record.subjects and not any(map(record.codes, SCHEME_IDENTIFIERS)):
-        record.problem = "No subject has a BISAC or Thema code, so nothing is added."
 
 
 def _elements(record: Classified, product: Node, is_onix3: bool) -> Iterator[tuple[str, str]]:
@@ -63,3 +64,24 @@ def _elements(record: Classified, product: Node, is_onix3: bool) -> Iterator[tup
                 yield "basicmainsubject", value("BASICMainSubject", code, sourcename=record.decided_by)
             else:
                 yield composite("MainSubject", value("MainSubjectSchemeIdentifier", identifier), coded)
+    for scheme, subjects in _proprietary_subjects(record, product).items():
+        of_scheme = value("SubjectSchemeIdentifier", _PROPRIETARY) + value("SubjectSchemeName", scheme)
+        for position, (code, heading) in enumerate(subjects):
+            main, coded = value("MainSubject") * (is_onix3 and not position), code and value("SubjectCode", code)
+            yield composite("Subject", main, of_scheme, coded, value("SubjectHeadingText", heading))
+
+
+def _proprietary_subjects(record: Classified, product: Node) -> dict[str, list[tuple[str, str]]]:
+    """Codes and headings, by the user's own schemes that the product has no subject in.
+
+    Where no subject has any code, the headings stand alone, under the program's name.
+    """
+    schemes = dict.fromkeys(scheme for subject in record.subjects for scheme in subject.get("codes", {}))
+    coded = {scheme: record.codes(scheme).items() for scheme in schemes if scheme not in SCHEME_IDENTIFIERS}
+    found = coded if schemes else {PROGRAM: [("", subject) for subject in record.subjects]}
+    present = {name_key(text_of(name)) for name in description_of(product).iterfind("*/subjectschemename")}
+    return {
+        scheme: [(code, path_text(subject)) for code, subject in subjects]
+        for scheme, subjects in found.items()
+        if name_key(scheme) not in present
+    }

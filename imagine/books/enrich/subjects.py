@@ -12,6 +12,10 @@ _DOUBTFUL_BELOW = 0.5
 _CODE = re.compile(r"[A-Z]{3}\d{6}|[1-6A-Z][-A-Z0-9]{0,19}")
 
 
+def path_text(subject: Record) -> str:
+    return " > ".join(subject["path"])
+
+
 @dataclass
 class Classified:
     """A writer sets `changed` when it has added something, and `problem` when it could not."""

@@ -257,6 +257,25 @@ def test_onix_subjects_that_the_file_has_are_kept(enriched):
     assert "Row 1 (r1): The file has bisac HIS000000; the prediction is FIC027000." in said
 
 
+@pytest.mark.parametrize("short", [False, True])
+def test_an_own_scheme_goes_into_onix_as_a_proprietary_one(enriched, short, monkeypatch):
+    def subject(scheme, heading, code="", main=False):
+        named = element("SubjectSchemeIdentifier", "24"), element("SubjectSchemeName", scheme)
+        text = element("SubjectCode", code) * bool(code), element("SubjectHeadingText", heading)
+        return element("Subject", element("MainSubject") * main, *named, *text)
+
+    monkeypatch.setitem(SUBJECTS[1], "codes", {"shelf": "R1"})
+    monkeypatch.setitem(SUBJECTS[0], "codes", {})
+    own = subject("Shelf", "Mine", "M")
+    out = enriched(onix(product3(), product2(), product3(title="="), product3(own), short=short), ".xml")[0]
+    romance = ("shelf", "fiction &gt; Romance", "R1")
+    expected = (
+        *(product3(subject(*romance, main=True)), product2(subject(*romance))),
+        *(product3(subject("IMAGINE", "=cmd", main=True), title="="), product3(own)),
+    )
+    assert re.sub(' sourcename="[^"]*"', "", out.decode()) == onix(*expected, short=short)
+
+
 def marc_lines(data, suffix):
     if suffix == ".mrk":
         return data.decode().splitlines()
