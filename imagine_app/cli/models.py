@@ -1,5 +1,6 @@
 """`imagine retrain` and `imagine models`."""
 
+import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from imagine_app.cli.common import (
     print_json,
     print_table,
     project,
+    project_name,
     project_option,
 )
 
@@ -46,11 +48,9 @@ def retrain(full: bool, as_json: bool) -> None:
     if as_json:
         return print_json(result)
     click.echo(result["verdict"])
-    click.echo(
-        f"{result['version']} is live."
-        if result["live"]
-        else f"{result['version']} is saved; `imagine models use {result['version']}` makes it live."
-    )
+    version, in_project = result["version"], ["--project", name] if (name := project_name()) else []
+    use = shlex.join(["imagine", "models", "use", version, *in_project])
+    click.echo(f"{version} is live." if result["live"] else f"{version} is saved; `{use}` makes it live.")
 
 
 @click.group(cls=Group)

@@ -193,6 +193,10 @@ def test_each_agreement_chart_lists_its_books(visit, app):
         titles = page.locator("#listing .title").all_inner_texts()
         assert (titles[:2], len(titles)) == (differing, 20 if chart == "Over time" else 2)
     expect(page.locator("tr", has_text="Too few books").locator("td").nth(1)).to_have_text("–")
+    page.get_by_role("radio", name="Plain MASI").check()  # the panel changes, but not this chart's figure
+    expect(page.locator("#listing h3")).to_have_count(0)
+    click_point(page, "Most confused genres", ".point path")
+    expect(page.locator("#listing h3")).to_contain_text("One chose Arts")
 
 
 def test_second_presses_an_old_tab_and_rolling_back_on_models(visit, app, monkeypatch):
