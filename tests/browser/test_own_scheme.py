@@ -10,7 +10,7 @@ from annotation.scheme import taxonomy_toml
 from imagine.taxonomies.reading import taxonomy_of_names
 from tests.support.browser import choose, open_page, open_section
 from tests.support.corpus import made_up_books
-from tests.support.server import Server
+from tests.support.server import Server, wait_for
 from tests.support.team import add_books, add_person
 
 
@@ -49,5 +49,18 @@ def test_an_admin_sees_the_nodes_and_corrects_their_shipped_labels(browser, app)
     expect(row).to_contain_text("fiction > Romance")
     page.get_by_role("button", name="Find them by its description").click()
     expect(row).not_to_contain_text("your choice")
+
+    def hold_the_first_for_cooking(route):
+        held.append(route) if "Cooking" in route.request.post_data and not held else route.continue_()
+
+    held = []
+    page.route("**/queue/join*", hold_the_first_for_cooking)
+    choose(page, "Your node", "Cooking")
+    expect(page.get_by_label("Shipped labels", exact=True)).to_be_disabled()
+    wait_for(lambda: page.wait_for_timeout(1) or held)
+    page.get_by_role("button", name="Save these labels").click()
+    expect(page.locator(".toast-body.error")).to_contain_text("not shown yet")
+    held[0].continue_()
+    expect(page.locator("#shipped-labels")).to_contain_text("Cookbooks")
     assert page.faults == []
     page.context.close()

@@ -76,15 +76,19 @@ def _open_node(call: Call, node: str | None) -> list[Any]:
     scheme, report = _state(call)
     chosen = dict(scheme.chosen if scheme else ()).get(tuple((node or "").split(SEPARATOR)))
     labels = report.get(node or "", {}).get("labels", []) if chosen is None else list(map(SEPARATOR.join, chosen))
-    return [labels, scheme.identity if scheme else ""]
+    seen = {"node": node, "scheme": scheme.identity if scheme else ""}
+    return [gr.update(value=labels, interactive=bool(node)), seen]
 
 
-def _save_labels(call: Call, node: str | None, seen: str | None, labels: list[str] | None) -> None:
+def _save_labels(call: Call, node: str | None, seen: dict[str, str] | None, labels: list[str] | None) -> list[Any]:
     if not node:
         raise InputError("Choose one of your nodes first.")
+    if not seen or seen.get("node") != node:
+        raise InputError("Nothing was saved, because this node's labels were not shown yet.")
     chosen = None if call.data.get("automatic") else [tuple(label.split(SEPARATOR)) for label in labels or ()]
-    choose_labels(call.project, tuple(node.split(SEPARATOR)), chosen, seen)
+    choose_labels(call.project, tuple(node.split(SEPARATOR)), chosen, seen.get("scheme", ""))
     tell("Saved. The next suggestions use it.")
+    return _open_node(call, node)
 
 
 def build(page: Page) -> tuple[gr.HTML, Any]:
@@ -93,10 +97,13 @@ def build(page: Page) -> tuple[gr.HTML, Any]:
     with gr.Accordion("Correct the shipped labels that stand for a node", open=False, visible=False) as editor:
         with gr.Row():
             node = gr.Dropdown(label="Your node", elem_id="own-node", scale=2)
-            labels = gr.Dropdown(label="Shipped labels", multiselect=True, elem_id="shipped-labels", scale=3)
+            labels = gr.Dropdown(
+                label="Shipped labels", multiselect=True, interactive=False, elem_id="shipped-labels", scale=3
+            )
         actions = panel(render("models.html:mapping_actions"))
-    seen = gr.Textbox(visible=False)
+    seen = gr.JSON(visible=False)
     page.on([page.load], _offer_editor, outputs=[editor, node, labels])
-    saved = page.on([actions.click], _save_labels, [node, seen, labels], may=Permission.MANAGE)
-    page.on([node.change], _open_node, [node], [labels, seen], after=[saved])
+    saved = page.on([actions.click], _save_labels, [node, seen, labels], [labels, seen], may=Permission.MANAGE)
+    node.change(None, None, labels, js="() => ({__type__: 'update', value: [], interactive: false})")
+    page.on([node.change], _open_node, [node], [labels, seen], after=[saved])  # after a refusal too
     return shown, saved
