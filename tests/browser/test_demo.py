@@ -173,8 +173,9 @@ def test_a_table_comes_back_with_predictions_again_and_after_a_reload(page, app,
     page.get_by_role("radio", name="CSV").check()
     choose_file(page, "Table", "books.pdf", b"%PDF")
     for _ in range(2):
-        run.click()
-        expect(result).to_contain_text("books.pdf is not a known kind")
+        with page.expect_response(lambda reply: "queue/join" in reply.url and '".csv"' in reply.request.post_data):
+            run.click()
+        expect(result).to_have_text(re.compile(r"^\s*books.pdf is not a known kind"))  # and no timer before it
     with held_requests(page, "**/api/uploads?*") as first_request:
         box = choose_file(page, "Table", "books.csv", table, wait=False)
         first_request()

@@ -191,6 +191,7 @@ def test_an_unsent_answer_does_not_replace_a_newer_one_unasked(project, ann, vis
     page.reload()
     message(page).to_contain_text("Stored now: Humor")
     chosen(page).to_have_text("Romance")
+    wait_for(lambda: len(answers(project)) == 3)
     before = answers(project)
     press(page, "Escape")
     on_book(page, 2)

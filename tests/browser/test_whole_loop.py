@@ -48,7 +48,7 @@ def test_import_label_agree_settle_retrain_and_roll_back(browser, home, tmp_path
         admin.locator("input[type=file]").first.set_input_files(tmp_path / "books.csv")
         expect(admin.locator("#outcome")).to_contain_text("blurb → blurb")
         admin.locator("#import").click()
-        expect(admin.locator("#outcome")).to_contain_text("240 books added")
+        expect(admin.locator("#import-result")).to_contain_text("240 books added")
 
         admin.get_by_role("link", name="Team").click()
         votes = []
