@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from imagine.books.book import Book
 from imagine.evaluation import metrics
@@ -133,9 +134,9 @@ class Inspection:
         each = pd.DataFrame({"books": self.true.sum(), "f1": f1}).rename_axis("genre").query("books > 0")
 
         def crossed(first: str, second: str, down: pd.DataFrame, across: pd.DataFrame) -> list[dict[str, Any]]:
-            counts = (down.T.astype(np.float32) @ across.astype(np.float32)).astype(int).stack()
-            table = counts.rename_axis([first, second]).reset_index(name="books")
-            return table[(table.books > 0) & (table[first] != table[second])].to_dict("records")
+            counts = (csr_array(down.T, dtype=int) @ csr_array(across, dtype=int)).sorted_indices().tocoo()
+            pairs = {first: down.columns[counts.row], second: across.columns[counts.col], "books": counts.data}
+            return pd.DataFrame(pairs)[counts.row != counts.col].to_dict("records")
 
         return {
             "flow": _records(self.facets.groupby(["inputs", "branch", "category"]).size().to_frame("books")),

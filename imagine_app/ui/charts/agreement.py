@@ -15,6 +15,7 @@ from imagine_app.ui.charts.common import (
     bars_height,
     error_bars,
     figure,
+    most_used,
     names_axis,
     rows_axis,
     text,
@@ -22,7 +23,7 @@ from imagine_app.ui.charts.common import (
 
 TENTATIVE, RELIABLE = 0.667, 0.8  # Krippendorff's bounds
 _MAX_PEOPLE = 40
-_MAX_SUBGENRES = 30
+_MAX_LABELS = 40
 
 
 def _bounds(axis: str) -> list[dict[str, Any]]:
@@ -72,20 +73,15 @@ def per_genre(study: Study, subgenres: bool = False) -> Chart:
     measured = [
         item for item in study.report["per_label"].items() if item[1]["interval"] and item[1]["subgenre"] == subgenres
     ]
-    most_used = sorted(measured, key=lambda item: -item[1]["prevalence"])[: _MAX_SUBGENRES if subgenres else None]
-    alphas = dict(sorted(most_used, key=lambda item: -item[1]["alpha"]))
+    measured.sort(key=lambda item: (-item[1]["alpha"], -item[1]["prevalence"]))
+    shown, note = most_used(measured, lambda item: item[1]["prevalence"], _MAX_LABELS)
+    alphas = dict(shown)
     values, errors = [entry["alpha"] for entry in alphas.values()], error_bars(list(alphas.values()))
     dots = _alpha_points(alphas, "genre", mode="markers", x=values, y=list(range(len(values))), error_x=errors)
     axis = {"range": [min([0, *values]) - 0.05, 1.05]}
     drawn = figure([dots], bars_height(len(values)), xaxis=axis, yaxis=rows_axis(list(alphas)), shapes=_bounds("x"))
-    caption = "With 95% intervals. From 0.667 labels support tentative use; from 0.8, firm use."
-    if subgenres:
-        caption = (
-            f"The {len(alphas)} most used, with 95% intervals."
-            if len(alphas) < len(measured)
-            else "With 95% intervals."
-        )
-    return Chart(f"Alpha by {'sub-' * subgenres}genre", caption, drawn, _alpha_rows(alphas, "genre"))
+    caption = "With 95% intervals. From 0.667 labels support tentative use; from 0.8, firm use." + note
+    return Chart(f"Alpha by {'sub-' * subgenres}genre", caption, drawn, _alpha_rows(dict(measured), "genre"))
 
 
 def over_time(study: Study) -> Chart:

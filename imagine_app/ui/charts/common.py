@@ -1,17 +1,18 @@
 """What all charts share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, TypeVar
 
 Figure = dict[str, Any]
 Rows = Sequence[dict[str, Any]]
+Label = TypeVar("Label")
 
 ACCENT, MUTED, GOOD, WARNING = "#5b5bd6", "#a3a8b8", "#1f9d74", "#d9822b"
 BRANCH_COLOURS = {"multimodal": ACCENT, "visual": WARNING, "textual": GOOD}
 HEAT = [[0, "rgba(91,91,214,0.08)"], [1, ACCENT]]
-_LONGEST_TICK = 26
+_LONGEST_TICK, _MOST_BARS = 26, 120
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ class Chart:
 def text(value: str) -> str:
     """Plotly reads tags in labels."""
     return escape(value, quote=False)
+
+
+def most_used(
+    labels: Sequence[Label], uses: Callable[[Label], float], most: int = _MOST_BARS
+) -> tuple[list[Label], str]:
+    """The labels to draw, in their given order, and the end of a caption that says so if others are left out."""
+    places = sorted(range(len(labels)), key=lambda place: -uses(labels[place]))[:most]
+    note = f" The {most} most used of {len(labels):,} labels; the CSV has all." if len(labels) > most else ""
+    return [labels[place] for place in sorted(places)], note
 
 
 def names_axis(names: Iterable[str], longest: int = _LONGEST_TICK, **more: Any) -> dict[str, Any]:

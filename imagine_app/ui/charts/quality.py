@@ -1,5 +1,7 @@
 """How good a model's answers are, and two models side by side."""
 
+from collections import Counter
+
 from imagine_app.ui.charts.common import (
     ACCENT,
     GOOD,
@@ -11,16 +13,18 @@ from imagine_app.ui.charts.common import (
     bars,
     bars_height,
     figure,
+    most_used,
     names_axis,
     rows_axis,
     text,
 )
 
-_MOST_BARS, _MOST_COMPARED = 120, 24
+_MOST_CROSSED, _MOST_COMPARED = 40, 24
 
 
 def genre_f1(rows: Rows, title: str) -> Chart:
-    rows = sorted(sorted(rows, key=lambda row: -row["books"])[:_MOST_BARS], key=lambda row: -row["f1"])
+    best_first = sorted(rows, key=lambda row: (-row["f1"], -row["books"]))
+    rows, note = most_used(best_first, lambda row: row["books"])
     hover, names = (
         (f"{row['genre']}: F1 {row['f1']:.1f} on {row['books']:,} books" for row in rows),
         [row["genre"] for row in rows],
@@ -28,17 +32,17 @@ def genre_f1(rows: Rows, title: str) -> Chart:
     trace = bars([row["f1"] for row in rows], hover, customdata=[{"genre": name} for name in names])
     return Chart(
         title,
-        "All categories together.",
+        "All categories together." + note,
         figure([trace], bars_height(len(rows)), xaxis={"range": [0, 100]}, yaxis=rows_axis(names)),
-        rows,
+        best_first,
     )
 
 
 def heat_map(rows: Rows, down: str, across: str, title: str, caption: str) -> Chart:
-    names, counts = (
-        sorted({row[key] for row in rows for key in (down, across)}),
-        {(row[down], row[across]): row["books"] for row in rows},
-    )
+    counts, uses = {(row[down], row[across]): row["books"] for row in rows}, Counter[str]()
+    for pair, books in counts.items():
+        uses.update(dict.fromkeys(pair, books))
+    names, note = most_used(sorted(uses), uses.__getitem__, _MOST_CROSSED)
     trace = {
         "type": "heatmap",
         "z": [[counts.get((a, b), 0) ** 0.5 or None for b in names] for a in names],
@@ -57,7 +61,7 @@ def heat_map(rows: Rows, down: str, across: str, title: str, caption: str) -> Ch
     }
     return Chart(
         title,
-        caption,
+        caption + note,
         figure([trace], 130 + 15 * len(names), xaxis=names_axis(names, 14, tickangle=-90), yaxis=rows_axis(names, 14)),
         rows,
     )
@@ -117,7 +121,7 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
     """`second` is the version in question, and is shown before `first`, which it is compared with."""
     versions = {"second": (second, ACCENT), "first": (first + " (compared)" * (first == second), MUTED)}
     largest_first = sorted(per_genre, key=lambda row: -row["books"])
-    rows = largest_first[:_MOST_COMPARED]
+    rows, note = most_used(largest_first, lambda row: row["books"], _MOST_COMPARED)
     names = [f"{row['genre'].split(' & ')[0]} ({row['category']})".removesuffix(" ()") for row in rows]
     traces = [
         bars(
@@ -142,8 +146,7 @@ def side_by_side(per_genre: Rows, first: str, second: str, caption: str) -> Char
         | {f"F1 of {version}": row[key] for key, (version, _) in versions.items()}
         for row in largest_first
     ]
-    caption += f" The {len(rows)} largest of {len(table)} labels; the CSV has all." * (len(rows) < len(table))
-    return Chart("Two versions, by genre", caption, drawn, table, wide=True)
+    return Chart("Two versions, by genre", caption + note, drawn, table, wide=True)
 
 
 def learning_curve(rows: Rows) -> Chart:

@@ -14,6 +14,7 @@ from imagine_app.ui.charts.common import (
     bars,
     bars_height,
     figure,
+    most_used,
     rows_axis,
     text,
 )
@@ -51,15 +52,17 @@ def flow(rows: Rows) -> Chart:
     )
 
 
-def shares(rows: Rows, facet: str, title: str, caption: str) -> Chart:
-    totals, names = [sum(row[branch] for branch in BRANCHES) for row in rows], [row[facet] for row in rows]
+def _books(row: dict[str, Any]) -> int:
+    return sum(row[branch] for branch in BRANCHES)
+
+
+def shares(table: Rows, facet: str, title: str, caption: str) -> Chart:
+    rows, note = most_used(table, _books)
+    names = [row[facet] for row in rows]
     traces = [
         bars(
-            [row[branch] / total for row, total in zip(rows, totals, strict=True)],
-            (
-                f"{row[facet]}: {row[branch]:,} of {total:,} to the {branch} branch"
-                for row, total in zip(rows, totals, strict=True)
-            ),
+            [row[branch] / _books(row) for row in rows],
+            (f"{row[facet]}: {row[branch]:,} of {_books(row):,} to the {branch} branch" for row in rows),
             name=branch,
             marker={"color": colour},
             customdata=[{facet: name, "branch": branch} for name in names],
@@ -68,7 +71,7 @@ def shares(rows: Rows, facet: str, title: str, caption: str) -> Chart:
     ]
     return Chart(
         title,
-        caption,
+        caption + note,
         figure(
             traces,
             bars_height(len(rows)) + 24,
@@ -77,7 +80,7 @@ def shares(rows: Rows, facet: str, title: str, caption: str) -> Chart:
             xaxis={"tickformat": ".0%"},
             yaxis=rows_axis(names),
         ),
-        rows,
+        table,
     )
 
 
