@@ -23,7 +23,7 @@ _THEMA_CODES = {"FB", "FM", "NH", "WB", "YF"}  # a table with these ids is Thema
 _TYPOGRAPHIC = dict.fromkeys(
     map(ord, "\xa0\xad\u200c\u200d")
 )  # no-break space, soft hyphen and joiners: Thema has some
-_COLUMNS = {"name": "name", "id": "id", "parent": "parent parentid", "definition": "definition"}
+_COLUMNS = {"name": "name heading label", "id": "id", "parent": "parent parentid", "definition": "definition"}
 
 
 def load_taxonomy(source: str | Path | None = None) -> Taxonomy:

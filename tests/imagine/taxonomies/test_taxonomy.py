@@ -45,6 +45,13 @@ def test_a_table_gives_a_tree_of_any_depth_with_its_codes(read):
     assert not taxonomy.has_categories and paths(taxonomy, "Arts, Science") == ["Science", "Arts"]
 
 
+def test_a_heading_or_a_label_is_the_name_only_where_no_column_is_called_so(read):
+    crime = read("BISAC;Heading\nFIC050000;Crime\nCKB000000;Cooking").genres[0]
+    assert (crime.name, crime.codes) == ("Crime", {"bisac": "FIC050000"})
+    crime = read("label,name\nC,Crime\nK,Cooking").genres[0]
+    assert (crime.name, crime.codes) == ("Crime", {"label": "C"})
+
+
 def test_a_name_under_two_parents_is_told_by_its_parent_or_its_path(read):
     taxonomy = read(SHELVES)
     assert paths(taxonomy, "General", "Arts") == paths(taxonomy, "art>general") == ["Arts", "Arts > General"]
