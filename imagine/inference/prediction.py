@@ -88,16 +88,15 @@ def predictions(output: "BatchOutput", min_score: float | None = None) -> list[P
         main = output.best_first(row, route, leaves[row])[:1] or [output.category[row]]
         top, nodes = tree.ancestry(main[0])[top_level], output.best_first(row, route, subjects[row])
         audience = output.audience[row] or codes.audience_of(scores[row] * output.chosen[row, route])
+        genres = tree.children[top]
+        genre_scores = (scores[row, genres] / max(scores[row, top], 1e-4)).round(4)
         answer = Prediction(
             id=output.ids[row],
             language=output.language[row],
             category=tree.nodes[top].name,
             category_score=float(path_scores[row, top]),
             genres=[tree.nodes[node].name for node in output.best_first(row, route, tree.parent == top)],
-            scores={
-                tree.nodes[node].name: round(float(scores[row, node] / max(scores[row, top], 1e-4)), 4)
-                for node in tree.children[top]
-            },
+            scores={tree.nodes[node].name: score for node, score in zip(genres, genre_scores.tolist(), strict=True)},
             subjects=[
                 Subject(path=tree.nodes[node].path, score=float(path_scores[row, node]), codes=own)
                 for node, own in zip(nodes, codes.assign(nodes, audience), strict=True)
