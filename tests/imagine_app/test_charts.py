@@ -30,19 +30,19 @@ def test_an_evaluation_draws_the_most_used_labels_says_so_and_keeps_all_in_the_c
     views = Inspection(books, load_model(taxonomy=shelves).score(books)).views
     charts = {chart.title: chart for group in sections(views).values() for chart in group}
 
-    for title, most in {"F1 by genre": 120, "Branches by genre": 120, "Genres that go together": 40}.items():
+    for title, most in {"F1 by genre": 120, "Branches by genre": 120, "Genres that go together": 30}.items():
         chart = charts[title]
         assert len(drawn(chart)) == min(most, used) and set(names[-20:]) <= set(drawn(chart))
-        assert (f"{most} most used of {used}" in chart.caption) == (used > most)
+        assert (f"{most} of {used}" in chart.caption) == (used > most)
         assert {row["genre"] for row in chart.rows} == set(names)
     together = {(row["genre"], row["also"]): row["books"] for row in charts["Genres that go together"].rows}
     assert together == Counter(pair for genres in truth for pair in permutations(genres, 2))
 
 
 def test_agreement_draws_the_most_used_labels_says_so_and_keeps_all_in_the_csv():
-    given = NAMES * 6 + NAMES[-40:]
+    given = NAMES * 6 + NAMES[-30:]
     answers = [(book, person, f"|{name}") for book, name in enumerate(given) for person in range(2)]
     votes = Votes.of(*zip(*answers, strict=True), taxonomy_of_names(";".join(NAMES)))
     chart = per_genre(SimpleNamespace(report=measure(votes)))
-    assert set(drawn(chart)) == set(NAMES[-40:]) and "40 most used of 150" in chart.caption
+    assert set(drawn(chart)) == set(NAMES[-30:]) and "30 of 150" in chart.caption
     assert {row["genre"] for row in chart.rows} == set(NAMES)

@@ -23,7 +23,7 @@ from imagine_app.ui.charts.common import (
 
 TENTATIVE, RELIABLE = 0.667, 0.8  # Krippendorff's bounds
 _MAX_PEOPLE = 40
-_MAX_LABELS = 40
+_MAX_LABELS = 30
 
 
 def _bounds(axis: str) -> list[dict[str, Any]]:
@@ -73,9 +73,8 @@ def per_genre(study: Study, subgenres: bool = False) -> Chart:
     measured = [
         item for item in study.report["per_label"].items() if item[1]["interval"] and item[1]["subgenre"] == subgenres
     ]
-    measured.sort(key=lambda item: (-item[1]["alpha"], -item[1]["prevalence"]))
     shown, note = most_used(measured, lambda item: item[1]["prevalence"], _MAX_LABELS)
-    alphas = dict(shown)
+    alphas = dict(sorted(shown, key=lambda item: -item[1]["alpha"]))
     values, errors = [entry["alpha"] for entry in alphas.values()], error_bars(list(alphas.values()))
     dots = _alpha_points(alphas, "genre", mode="markers", x=values, y=list(range(len(values))), error_x=errors)
     axis = {"range": [min([0, *values]) - 0.05, 1.05]}

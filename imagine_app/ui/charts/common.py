@@ -36,8 +36,8 @@ def most_used(
 ) -> tuple[list[Label], str]:
     """The labels to draw, in their given order, and the end of a caption that says so if others are left out."""
     places = sorted(range(len(labels)), key=lambda place: -uses(labels[place]))[:most]
-    note = f" The {most} most used of {len(labels):,} labels; the CSV has all." if len(labels) > most else ""
-    return [labels[place] for place in sorted(places)], note
+    note = f" {most} of {len(labels):,} labels, those with the largest counts; the CSV has all."
+    return [labels[place] for place in sorted(places)], note * (len(labels) > most)
 
 
 def names_axis(names: Iterable[str], longest: int = _LONGEST_TICK, **more: Any) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """How good a model's answers are, and two models side by side."""
 
-from collections import Counter
-
 from imagine_app.ui.charts.common import (
     ACCENT,
     GOOD,
@@ -19,12 +17,12 @@ from imagine_app.ui.charts.common import (
     text,
 )
 
-_MOST_CROSSED, _MOST_COMPARED = 40, 24
+_MOST_CROSSED, _MOST_COMPARED = 30, 24
 
 
-def genre_f1(rows: Rows, title: str) -> Chart:
-    best_first = sorted(rows, key=lambda row: (-row["f1"], -row["books"]))
-    rows, note = most_used(best_first, lambda row: row["books"])
+def genre_f1(table: Rows, title: str) -> Chart:
+    rows, note = most_used(table, lambda row: row["books"])
+    rows.sort(key=lambda row: -row["f1"])
     hover, names = (
         (f"{row['genre']}: F1 {row['f1']:.1f} on {row['books']:,} books" for row in rows),
         [row["genre"] for row in rows],
@@ -34,15 +32,15 @@ def genre_f1(rows: Rows, title: str) -> Chart:
         title,
         "All categories together." + note,
         figure([trace], bars_height(len(rows)), xaxis={"range": [0, 100]}, yaxis=rows_axis(names)),
-        best_first,
+        table,
     )
 
 
 def heat_map(rows: Rows, down: str, across: str, title: str, caption: str) -> Chart:
-    counts, uses = {(row[down], row[across]): row["books"] for row in rows}, Counter[str]()
-    for pair, books in counts.items():
-        uses.update(dict.fromkeys(pair, books))
-    names, note = most_used(sorted(uses), uses.__getitem__, _MOST_CROSSED)
+    """In a large scheme, the labels of the largest cells: the labels with most books need not share any."""
+    counts = {(row[down], row[across]): row["books"] for row in rows}
+    largest_cell = {name: rank for rank, pair in enumerate(sorted(counts, key=counts.__getitem__)) for name in pair}
+    names, note = most_used(sorted(largest_cell), largest_cell.__getitem__, _MOST_CROSSED)
     trace = {
         "type": "heatmap",
         "z": [[counts.get((a, b), 0) ** 0.5 or None for b in names] for a in names],

@@ -68,6 +68,10 @@ async function draw(element, onClick) {
   const style = getComputedStyle(element);
   const clear = "rgba(0,0,0,0)";
   for (const axis of [layout.xaxis, layout.yaxis]) axis.gridcolor = "rgba(140,145,165,0.2)";
+  // A heat map's column names need 11 pixels each, beside 110 for its row names.
+  if (110 + 11 * layout.xaxis.ticktext?.length > element.clientWidth) {
+    Object.assign(layout.xaxis, { showticklabels: false, title: { text: "in the order of the rows" } });
+  }
   const look = { width: element.clientWidth, paper_bgcolor: clear, plot_bgcolor: clear, font: { color: style.color, family: style.fontFamily, size: 12 } };
   if (layout.hovermode) look.hoverlabel = { bgcolor: style.getPropertyValue("--card") };
   const marks = data.flatMap(marksOf);
