@@ -2,13 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from imagine.encoders.devices import best_device
 from imagine.evaluation import self_check
 
 
 def test_it_checks_the_installation_against_fp32_and_makes_no_store(cli, home, model):
     report = cli("doctor").stdout
     difference = float(report.partition("by at most ")[2].split()[0])
-    assert 0 < difference < self_check.TOLERANCE and model.version in report and "in int8" in report
+    assert 0 < difference < self_check.TOLERANCE and model.version in report
+    assert ("in int8" in report) == (best_device().type == "cpu")
     assert not (home / "labels.db").exists()
 
 

@@ -17,6 +17,15 @@ from imagine.errors import InputError, ModelError
 COVERS = [open_cover(book.cover) for book in example_books()[:2]]
 
 
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """int8 is for CPUs alone, so its tests leave out a machine's GPU."""
+    monkeypatch.setenv("IMAGINE_DEVICE", "cpu")
+    devices.best_device.cache_clear()
+    yield
+    devices.best_device.cache_clear()
+
+
 @pytest.mark.parametrize("name", [TextConfig().name, "google-bert/bert-base-uncased"])
 def test_an_encoder_in_two_parts_gives_what_it_gives_whole(name, config_file):
     texts = ["dragon wizard kiss " * 20, "soup"]
@@ -68,7 +77,7 @@ def test_apples_gpu_is_used_where_it_is_and_a_setting_chooses_the_device(monkeyp
     assert devices.best_precision(torch.device("mps")) == "fp32"
 
 
-def test_int8_is_the_default_and_keeps_the_vectors_of_covers_and_of_texts_of_any_length(monkeypatch):
+def test_int8_is_the_default_and_keeps_the_vectors_of_covers_and_of_texts_of_any_length(on_cpu, monkeypatch):
     texts, covers, vectors = ["Emma", *(book.text for book in example_books()[:3]), "word by word " * 300], [], []
     for precision in ("fp32", ""):
         monkeypatch.setenv("IMAGINE_PRECISION", precision)
@@ -99,7 +108,7 @@ import imagine.encoders.ocr, onnxruntime
     assert subprocess.check_output([sys.executable, "-c", program], env=environment).split() == [b"1"]
 
 
-def test_captions_match_their_covers_and_int8_keeps_their_vectors(monkeypatch):
+def test_captions_match_their_covers_and_int8_keeps_their_vectors(on_cpu, monkeypatch):
     captions = [book.title for book in example_books()[:2]]
     quick = CaptionEncoder(CoverConfig()).encode(captions)
     assert (CoverEncoder(CoverConfig()).encode(COVERS) @ quick.T).argmax(1).tolist() == [0, 1]
