@@ -270,7 +270,10 @@ def test_the_inspector_goes_from_a_chart_to_a_book_to_a_what_if(page):
     expect(page.locator("#listing")).to_contain_text("24 books")
     click_point(page, "F1 by genre", ".point path")
     expect(page.locator("#listing h3")).not_to_contain_text("24 books")
-    page.locator("#listing .title").first.click()
+    page.get_by_role("button", name="Show all").click()
+    expect(page.locator("#listing h3")).to_contain_text("24 books")
+    # Which covers are skipped varies with the processor's int8 arithmetic. These branches always have one.
+    page.locator("#listing tr:has(td.multimodal, td.visual) .title").first.click()
     expect(page.locator("#details")).to_contain_text("Similar labelled books")
     expect(page.locator("#influences .regions span")).to_have_count(12)
     page.get_by_label("Replace the title and blurb with").fill("Paperback, good condition")

@@ -138,7 +138,9 @@ def test_among_9000_nodes_one_is_found_by_its_code_name_or_definition(app, proje
 
 def test_an_admin_adds_the_third_level_and_answers_follow_the_editor(app, project, visit, taxonomy):
     def open_node(name):
+        """The list before the search may have the node too, and a key press is lost while the results replace it."""
         page.get_by_label("Find a node").fill(name)
+        expect(page.locator("#nodes .nodes button").first).to_have_text(re.compile(rf"^\s*{name}"))
         click(page.locator("#nodes"), re.compile(f"^{name}"))
 
     def act_on(name, action):
