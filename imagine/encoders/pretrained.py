@@ -22,6 +22,7 @@ def locate(encoder: EncoderConfig) -> Path:
     for folder in (environment().encoders / encoder.name, Path(encoder.name)):
         if (folder / "config.json").is_file():
             return folder
+    cause = "it has no weights"
     for offline, weights in product((True, False), _WEIGHTS):
         try:
             folder = Path(
@@ -29,12 +30,13 @@ def locate(encoder: EncoderConfig) -> Path:
                     encoder.name, revision=encoder.revision, allow_patterns=[*_FILES, weights], local_files_only=offline
                 )
             )
-        except Exception:  # the hub's client raises its own, httpx's and the system's errors alike
+        except Exception as error:  # the hub's client raises its own, httpx's and the system's errors alike
+            cause = cause if offline else type(error).__name__
             continue
         if (folder / weights).is_file():
             return folder
     raise ModelError(
-        f"The encoder {encoder.name} could not be downloaded from huggingface.co. Put its files in "
+        f"The encoder {encoder.name} could not be downloaded from huggingface.co ({cause}). Put its files in "
         f"FOLDER/{encoder.name} and set IMAGINE_ENCODERS=FOLDER."
     )
 

@@ -13,6 +13,7 @@ from imagine.encoders.caption import CaptionEncoder
 from imagine.encoders.cover import CoverEncoder
 from imagine.encoders.text import TextEncoder
 from imagine.errors import InputError, ModelError
+from tests.support.openlibrary import mock_open_library
 
 COVERS = [open_cover(book.cover) for book in example_books()[:2]]
 
@@ -46,12 +47,24 @@ def test_a_missing_encoder_is_one_line_that_tells_of_local_folders(monkeypatch, 
         raise ConnectionError
 
     monkeypatch.setattr(pretrained, "snapshot_download", offline)
-    with pytest.raises(ModelError, match=r"^The encoder maker/model .* IMAGINE_ENCODERS=FOLDER\.$"):
+    with pytest.raises(ModelError, match=r"^The encoder maker/model .*\(ConnectionError\).* IMAGINE_ENCODERS=FOLDER\.$"):
         pretrained.locate(TextConfig(name="maker/model"))
     (folder := tmp_path / "maker" / "model").mkdir(parents=True)
     (folder / "config.json").touch()
     monkeypatch.setenv("IMAGINE_ENCODERS", str(tmp_path))
     assert pretrained.locate(TextConfig(name="maker/model")) == folder
+
+
+def test_the_hub_is_reached_with_a_timeout_of_years():
+    program = """
+import imagine.encoders, huggingface_hub
+huggingface_hub.hf_hub_download("maker/model", "config.json")
+"""
+    with mock_open_library() as mock:  # any server will do; this one answers the HEAD request with 501
+        hub = mock["IMAGINE_OPENLIBRARY_URL"].replace("127.0.0.1", "localhost")
+        settings = {"HF_ENDPOINT": hub, "HF_HUB_ETAG_TIMEOUT": "1500000000", "HF_HUB_OFFLINE": "0"}
+        run = subprocess.run([sys.executable, "-c", program], env=os.environ | settings, capture_output=True, text=True)
+    assert "501 Unsupported method" in run.stderr
 
 
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA out of memory"), RuntimeError("no kernel image")])
