@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["Book", "ImagineError", "load_model"]
 
 
-def load_model(source: str | PathLike[str] | None = None, taxonomy: str | PathLike[str] | None = None) -> "Classifier":
+def load_model(source: str | PathLike[str] | None = None, taxonomy: str | PathLike[str] | None = None) -> Classifier:
     """A model by its bundle's folder or its version; by default the live one.
 
     With the file of a `taxonomy`, a model that classifies into that scheme with no training.

@@ -1,12 +1,10 @@
 """The errors that users can cause or cure. Each message is one line, fit to show as it is."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
-
-Model = TypeVar("Model", bound="BaseModel")
 
 
 class ImagineError(Exception):
@@ -35,7 +33,9 @@ def first_problem(problems: Sequence[Mapping[str, Any]]) -> str:
     return f"{place}: {message}" if place else message
 
 
-def validated(model: type[Model], fields: Mapping[str, Any], what: str, in_words: bool = False) -> Model:
+def validated[Model: BaseModel](
+    model: type[Model], fields: Mapping[str, Any], what: str, in_words: bool = False
+) -> Model:
     """The model from these fields, or an error that names the first bad one. `what` begins its message.
 
     With `in_words`, for a form, the field `lease_minutes` is called "lease minutes".

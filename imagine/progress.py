@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
@@ -38,7 +36,7 @@ def throttled(listener: Listener, seconds: float) -> Listener:
     return call
 
 
-def track(items: Iterable[T], stage: str, total: int, done: int = 0) -> Iterator[T]:
+def track[T](items: Iterable[T], stage: str, total: int, done: int = 0) -> Iterator[T]:
     """Yield `items`, which are steps `done + 1` to `total` of a stage."""
     listener = _listener.get()
     if listener is None:

@@ -9,12 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
-from typing import TypeVar
 
 from annotation.accounts.permissions import Permission, Person
 from annotation.errors import ThrottledError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Client:
     is_admin: bool = False
 
     @classmethod
-    def of(cls, person: Person | None, address: str) -> "Client":
+    def of(cls, person: Person | None, address: str) -> Client:
         if person:
             return cls(person.id, True, Permission.MANAGE.allows(person))
         with suppress(ValueError):  # one IPv6 subscriber has a whole /64 network
@@ -82,7 +79,7 @@ class WorkQueue:
     def is_busy(self, client: Client) -> bool:
         return self.budget.held_by_group(client) >= self._workers
 
-    async def run(self, client: Client, task: Callable[[], T]) -> T:
+    async def run[T](self, client: Client, task: Callable[[], T]) -> T:
         self.budget.take(client)
         future = self._pools[client.signed_in].submit(copy_context().run, task)
         future.add_done_callback(lambda _: self.budget.release(client))  # a running task outlives a cancelled request

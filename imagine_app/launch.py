@@ -59,7 +59,7 @@ def launch(host: str, port: int, public_url: str = "") -> None:
         os._exit(0)
 
 
-async def _serve(services: "Services", listener: socket.socket) -> None:
+async def _serve(services: Services, listener: socket.socket) -> None:
     import uvicorn
 
     from imagine_app.startup import StartingApp

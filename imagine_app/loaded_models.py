@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MOST_SCHEMES = 4
 
 
-def load_for_text(folder: Path) -> "GatedModel":
+def load_for_text(folder: Path) -> GatedModel:
     """The cover encoder and the OCR load at the first cover."""
     from imagine.own_scheme.bundle import load_servable_model
 
@@ -28,7 +28,7 @@ def load_for_text(folder: Path) -> "GatedModel":
     return model
 
 
-def load_for_covers(model: "GatedModel") -> None:
+def load_for_covers(model: GatedModel) -> None:
     from imagine.books.samples import example_books
 
     model.predict(example_books()[:1], read_all=True)
@@ -45,7 +45,7 @@ class LoadedModels:
         self._for_schemes: dict[tuple[str, str], GatedModel] = {}
         self._warm_version = ""
 
-    def get(self, version: str | None = None, models: Path | None = None) -> "GatedModel":
+    def get(self, version: str | None = None, models: Path | None = None) -> GatedModel:
         """By default the live one, whichever process chose it. One that is in memory never waits for another's load."""
         with self._explaining_failure(is_live=not (version or models)):
             folder = version_folder(version, models) if version else live_folder(models)
@@ -69,14 +69,14 @@ class LoadedModels:
                 self.problem = problem
             raise ModelError(problem) from error
 
-    def for_scheme(self, model: "GatedModel", scheme: OwnScheme, keep: bool = True) -> "GatedModel":
+    def for_scheme(self, model: GatedModel, scheme: OwnScheme, keep: bool = True) -> GatedModel:
         """As `scheme.adapt`, but the latest few stay in memory."""
         key = (model.version, scheme.identity)
         adapted = self._for_schemes.get(key) or scheme.adapt(model, keep)
         self._for_schemes = dict([*self._for_schemes.items()][1 - _MOST_SCHEMES :]) | {key: adapted}
         return adapted
 
-    def _load(self, folder: Path) -> "GatedModel":
+    def _load(self, folder: Path) -> GatedModel:
         with self._loading:
             if folder not in self._loaded:
                 model, live = load_for_text(folder), live_folder()

@@ -74,7 +74,7 @@ class Services:
         ]
 
     @contextmanager
-    def running(self) -> Iterator["Services"]:
+    def running(self) -> Iterator[Services]:
         """Each periodic task has its own thread, so that a slow or failing one holds up no other."""
         stopped = threading.Event()
         for task in self.periodic_tasks:
@@ -84,7 +84,7 @@ class Services:
         finally:
             stopped.set()
 
-    def model(self, version: str | None = None, project: Project | None = None) -> "GatedModel":
+    def model(self, version: str | None = None, project: Project | None = None) -> GatedModel:
         """By default the live model of the first project, which serves visitors."""
         folder = project.models_folder if project and not project.is_first else None
         if version and version not in versions(folder) and (live := self.model(None, project)).version == version:
@@ -96,7 +96,7 @@ class Services:
             scheme = own_scheme(db, project, model.manifest)
         return self.models.for_scheme(model, scheme) if scheme else model
 
-    def model_for_shelves(self, names: str) -> "GatedModel":
+    def model_for_shelves(self, names: str) -> GatedModel:
         """For a list of shelf names that a visitor typed."""
         scheme, shipped = OwnScheme(taxonomy_of_names(names)), read_manifest(SHIPPED).version
         return self.models.for_scheme(self.models.get(shipped), scheme, keep=False)

@@ -47,7 +47,7 @@ def sign_in(store: Store, name: str, password: str, address: str) -> str:
         ).all()
         names, addresses = [row.name_key == key for row in recent], [row.address == address for row in recent]
         if (
-            sum(map(min, names, addresses)) >= MAX_FOR_NAME_AT_ADDRESS
+            sum(map(min, names, addresses, strict=True)) >= MAX_FOR_NAME_AT_ADDRESS
             or sum(names) >= MAX_FOR_NAME
             or sum(addresses) >= MAX_FOR_ADDRESS
         ):

@@ -46,7 +46,7 @@ class Votes:
         annotators: Iterable[Hashable],
         answers: Iterable[str],
         taxonomy: Taxonomy | None = None,
-    ) -> "Votes":
+    ) -> Votes:
         """An answer is its category, then its labels in sorted order, joined by "|"."""
         (item, item_names), (annotator, annotator_names), (choice, choices) = map(
             numbered, (items, annotators, answers)
@@ -69,7 +69,7 @@ class Votes:
     def __len__(self) -> int:
         return len(self.item)
 
-    def where(self, rows: np.ndarray) -> "Votes":
+    def where(self, rows: np.ndarray) -> Votes:
         return replace(self, item=self.item[rows], annotator=self.annotator[rows], choice=self.choice[rows])
 
     @cached_property
@@ -91,7 +91,7 @@ class Votes:
         column = {key: index for index, key in enumerate(self.labels)}
         return np.array([column.get(key.rpartition(KEY_SEPARATOR)[0], -1) for key in self.labels], int)
 
-    def down_to(self, depth: int) -> "Votes":
+    def down_to(self, depth: int) -> Votes:
         """The same votes without their deeper labels. Choices that become equal are one."""
         if (width := int(np.count_nonzero(self.label_depth <= depth))) == len(self.labels):
             return self

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from sqlalchemy import Connection, Row
 
@@ -27,7 +27,6 @@ from imagine.books.writers import BOOK_FIELDS, TABLE_SUFFIXES, book_record, writ
 from imagine.errors import InputError
 from imagine.files import atomically
 
-T = TypeVar("T")
 What = Literal["books", "answers", "labels"]
 
 SUFFIXES: dict[What, tuple[str, ...]] = {
@@ -87,7 +86,7 @@ def final_rows(project: Project) -> list[dict[str, Any]]:
         ]
 
 
-def _write_books(path: Path, source: "_Snapshot", books: Iterator[dict[str, Any]]) -> None:
+def _write_books(path: Path, source: _Snapshot, books: Iterator[dict[str, Any]]) -> None:
     if path.suffix.lower() == ".json":
         with atomically(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.write("[")
@@ -148,7 +147,7 @@ class _Snapshot:
             yield from ((row, histories.get(row.id, [])) for row in rows)
             last = rows[-1].id
 
-    def counted(self, records: Iterator[T]) -> Iterator[T]:
+    def counted[T](self, records: Iterator[T]) -> Iterator[T]:
         for record in records:
             self.count += 1
             yield record

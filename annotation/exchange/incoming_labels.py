@@ -239,5 +239,5 @@ def _subject_paths(subjects: Any) -> tuple[str, ...]:
     """From a prediction's JSON, or from its cell in a table."""
     try:
         return tuple(PATH_SEPARATOR.join(subject["path"]) for subject in subjects)
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         return tuple(cell_list(subjects))

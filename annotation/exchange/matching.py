@@ -33,7 +33,7 @@ class Incoming:
     image_name: str  # of a cover that came without a table
 
     @classmethod
-    def of(cls, row: Row, position: int, cover: str) -> "Incoming":
+    def of(cls, row: Row, position: int, cover: str) -> Incoming:
         entry, record_id = row.book, row.book.id
         if row.numbered:
             texts = (entry.title, *entry.authors, entry.publisher, entry.isbn, entry.blurb, "" if entry.text else cover)

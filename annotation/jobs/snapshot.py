@@ -31,7 +31,7 @@ class Snapshot:
     entries: Sequence[StoredBook]
 
     @classmethod
-    def take(cls, project: Project, labelled_only: bool = True) -> "Snapshot":
+    def take(cls, project: Project, labelled_only: bool = True) -> Snapshot:
         final.refresh(project)
         with project.store.read() as db:
             taxonomy, entries = current_taxonomy(db, project), []

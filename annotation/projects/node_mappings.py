@@ -32,7 +32,7 @@ class OwnScheme:
     def identity(self) -> str:
         return digest(self.taxonomy.model_dump_json(), str(self.chosen))
 
-    def adapt(self, model: "GatedModel", keep: bool = True) -> "GatedModel":
+    def adapt(self, model: GatedModel, keep: bool = True) -> GatedModel:
         """`model`, answering in this scheme. Without `keep`, nothing of the scheme is written to disk."""
         from imagine.own_scheme.bundle import model_for_taxonomy
 

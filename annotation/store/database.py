@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
@@ -20,8 +20,6 @@ from annotation.errors import StoreError
 from annotation.store import engines
 from annotation.store.schema import metadata
 from imagine.environment import environment, home
-
-T = TypeVar("T")
 
 _BATCH = 500
 # The lock's number is arbitrary; advisory locks are per database. Sequential scans are off, or a plan made for an empty
@@ -75,7 +73,7 @@ class Store:
             yield db
             db.commit()
 
-    def in_batches(
+    def in_batches[T](
         self, items: Sequence[T], write: Callable[[Connection, Sequence[T]], object], derived: bool = False
     ) -> None:
         """Many rows in short transactions, so that nobody's save waits long."""

@@ -90,7 +90,7 @@ class BookFile:
 
     def _rows(
         self, found: Iterator[tuple[int, Record | InputError]], find: FindCover, finder: CoverFinder | None
-    ) -> Generator[tuple[Row, Record | InputError], None, None]:
+    ) -> Generator[tuple[Row, Record | InputError]]:
         number = size = 0
         for number, record in found:
             row = to_row(number, record, find)

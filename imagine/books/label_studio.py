@@ -26,7 +26,7 @@ def _flattened(entries: Iterator[Located]) -> Iterator[Located]:
         if isinstance(task, dict) and isinstance(task.get("data"), dict):
             try:
                 entry = entry._replace(value=_task_fields(task))
-            except (AttributeError, TypeError, LookupError, ValueError, RecursionError):
+            except AttributeError, TypeError, LookupError, ValueError, RecursionError:
                 entry = entry._replace(value=InputError("The task's annotations are not in Label Studio's shape."))
         yield entry
 

@@ -88,7 +88,7 @@ def binary_records(path: Path) -> Iterator[MarcRecord | InputError]:
             start, end = found.span()
             try:
                 yield _binary_record(data[start : min(end, start + 2 * MAX_RECORD_BYTES)], start, end)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 yield InputError(f"{_INVALID}: its directory does not fit its fields, or its text cannot be decoded.")
 
 

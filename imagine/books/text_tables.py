@@ -71,7 +71,7 @@ class TextFile:
             elif line.value.strip():
                 try:
                     value = json.loads(line.value)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     value = InputError("The line is not valid JSON.")
                 yield line._replace(value=value)
 

@@ -26,7 +26,7 @@ class Node(Element):
     start: int  # the offset in bytes of the start tag
     close: int  # and of the end tag
 
-    def children(self, *tags: str) -> list["Node"]:
+    def children(self, *tags: str) -> list[Node]:
         return [child for child in self if isinstance(child, Node) and (not tags or child.tag in tags)]
 
     @property

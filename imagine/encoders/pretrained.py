@@ -2,7 +2,7 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from huggingface_hub import snapshot_download
@@ -10,8 +10,6 @@ from huggingface_hub import snapshot_download
 from imagine.config import EncoderConfig
 from imagine.environment import environment
 from imagine.errors import ModelError
-
-E = TypeVar("E", bound=EncoderConfig)
 
 _FILES = ["config.json", "preprocessor_config.json", "*token*.json", "vocab.*", "merges.txt", "spiece.model"]
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # XLNet has only the second; it is read as tensors alone
@@ -41,7 +39,7 @@ def locate(encoder: EncoderConfig) -> Path:
     )
 
 
-def pinned(encoder: E, folder: Path) -> E:
+def pinned[E: EncoderConfig](encoder: E, folder: Path) -> E:
     """With the commit of its folder, if that is in the Hugging Face cache."""
     return encoder.model_copy(update={"revision": folder.name}) if folder.parent.name == "snapshots" else encoder
 

@@ -61,7 +61,7 @@ class TextEncoder:
             return Int8TextLayers(f"{self._files} {self.config.frozen_layers}", self.identity, self._load_layers)
         return self.layers
 
-    def after_tuning(self) -> "TextEncoder":
+    def after_tuning(self) -> TextEncoder:
         """The encoder that has the present weights of `layers`."""
         weights = self.layers.tuned_weights()
         return TextEncoder(self.config, weights, digest(*(weight.numpy().tobytes() for weight in weights.values())))

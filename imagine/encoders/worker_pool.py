@@ -5,11 +5,8 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
 
 _CORES = torch.get_num_threads()
 _NICENESS = 5
@@ -31,7 +28,7 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not outlive a fork
 
 
-def submit(tasks: Sequence[Callable[[], T]], other_tasks: int = 0) -> list[Future[T]]:
+def submit[T](tasks: Sequence[Callable[[], T]], other_tasks: int = 0) -> list[Future[T]]:
     """The cores are divided among `tasks` and the `other_tasks` that the caller is about to submit."""
 
     def run(task: Callable[[], T]) -> T:

@@ -23,7 +23,7 @@ class Trial:
     load_seconds: float  # to the first answer
     book_seconds: float
 
-    def difference(self, other: "Trial") -> float:
+    def difference(self, other: Trial) -> float:
         """The largest between two scores; infinite if one is not a number."""
         return float(np.nan_to_num(np.abs(self.scores - other.scores), nan=np.inf).max())
 

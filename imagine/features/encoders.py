@@ -29,7 +29,7 @@ shared_cover_encoder = functools.cache(CoverEncoder)
 
 
 @functools.cache
-def shared_ocr(config: OcrConfig) -> "Ocr":
+def shared_ocr(config: OcrConfig) -> Ocr:
     from imagine.encoders.ocr import Ocr
 
     return Ocr(config)
@@ -52,11 +52,11 @@ class EncodedBooks:
     text: Tensor
     cover_text: Tensor
 
-    def __getitem__(self, rows: list[int]) -> "EncodedBooks":
+    def __getitem__(self, rows: list[int]) -> EncodedBooks:
         books, covers = [self.books[row] for row in rows], [self.covers[row] for row in rows]
         return EncodedBooks(books, covers, self.text[rows], self.cover_text[rows])
 
-    def without_covers(self) -> "EncodedBooks":
+    def without_covers(self) -> EncodedBooks:
         return replace(self, covers=[CoverFeatures() for _ in self.books], cover_text=torch.zeros_like(self.text))
 
 
@@ -90,7 +90,7 @@ class Encoders:
         return shared_cover_encoder(self.config.cover)
 
     @property
-    def ocr(self) -> "Ocr":
+    def ocr(self) -> Ocr:
         return shared_ocr(self.config.ocr)
 
     def encode(

@@ -45,7 +45,7 @@ class TextInput(Input):
     lifts: Tensor  # of a term table, for each label column
     familiarity: Tensor  # the share of the text's terms that the word model knows, less one
 
-    def without_words(self, rows: Tensor) -> "TextInput":
+    def without_words(self, rows: Tensor) -> TextInput:
         """As if `rows` were in another language."""
         return replace(self.where(~rows), mask=self.mask, vector=self.vector, log_words=self.log_words)
 
@@ -76,7 +76,7 @@ class Inputs(Batch):
         """The authors that were given, or else those read from the cover."""
         return self.authors.where(self.authors.mask, self.cover_authors)
 
-    def with_covers(self, rows: Tensor, other: "Inputs | None" = None) -> "Inputs":
+    def with_covers(self, rows: Tensor, other: Inputs | None = None) -> Inputs:
         """These covers, and what was read from them, in `rows`. Elsewhere those of `other`, or none."""
         names = ("cover", "cover_text", "cover_authors")
         return replace(self, **{name: getattr(self, name).where(rows, getattr(other, name, None)) for name in names})

@@ -29,7 +29,7 @@ class WordModel(Batch):
     bias: Tensor
 
     @classmethod
-    def untrained(cls, counts: csr_matrix, most: int, fewest_books: int, labels: int) -> "WordModel":
+    def untrained(cls, counts: csr_matrix, most: int, fewest_books: int, labels: int) -> WordModel:
         """For the commonest of these terms."""
         columns, books = commonest_terms(counts, most, fewest_books)
         idf = torch.from_numpy(np.log((1 + counts.shape[0]) / (1 + books)) + 1).float()

@@ -35,7 +35,7 @@ class InputFacts(Batch):
     error: np.ndarray  # why the book has no answer
 
     @classmethod
-    def empty(cls, count: int) -> "InputFacts":
+    def empty(cls, count: int) -> InputFacts:
         flags = ("has_cover", "has_text", "wrong_cover", "known_author", "known_publisher", "author_on_cover")
         return cls(
             junk=np.zeros((count, 2)),
@@ -121,13 +121,13 @@ class BatchOutput(Batch):
     def genres(self, row: int, branch: int) -> list[str]:
         return [self.tree.nodes[node].name for node in self.best_first(row, branch, self.tree.level == 1)]
 
-    def forced(self, branch: str | None) -> "BatchOutput":
+    def forced(self, branch: str | None) -> BatchOutput:
         """With this branch answering for every book, in place of the gate's choice."""
         if branch and branch not in BRANCHES:
             raise InputError(f"The branch must be one of {', '.join(BRANCHES)}, not {branch!r}.")
         return replace(self, route=np.full(len(self), BRANCHES.index(branch))) if branch else self
 
-    def in_taxonomy(self, taxonomy: Taxonomy) -> "BatchOutput":
+    def in_taxonomy(self, taxonomy: Taxonomy) -> BatchOutput:
         """For a later edit of the taxonomy: nodes follow their ids, and one that the model lacks is never chosen."""
         if taxonomy.category_ids != self.taxonomy.category_ids:
             raise InputError(f"The model {self.version} has other categories than these books.")
@@ -135,7 +135,7 @@ class BatchOutput(Batch):
         arrays = {name: getattr(self, name)[..., own] * (own >= 0) for name in ("scores", "chosen", "by_reading")}
         return replace(self, taxonomy=taxonomy, thresholds=self.thresholds[..., own], **arrays)
 
-    def predictions(self, min_score: float | None = None) -> list["Prediction | Failure"]:
+    def predictions(self, min_score: float | None = None) -> list[Prediction | Failure]:
         from imagine.inference.prediction import predictions
 
         return predictions(self, min_score)

@@ -1,9 +1,8 @@
 """A prediction as users get it: docs/cli-and-api.md describes its keys."""
 
-from typing import TYPE_CHECKING, NotRequired
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict  # pydantic describes only this one before Python 3.12
 
 from imagine.errors import InputError
 from imagine.model.branches import BRANCHES
@@ -66,12 +65,12 @@ def without_parents(nodes: np.ndarray, tree: LabelTree) -> np.ndarray:
     return kept
 
 
-def subject_nodes(output: "BatchOutput", min_score: float | None = None) -> np.ndarray:
+def subject_nodes(output: BatchOutput, min_score: float | None = None) -> np.ndarray:
     """`[books, nodes]`: the deepest of the chosen nodes that reach `min_score`."""
     return without_parents(output.predicted & (output.path_scores >= (min_score or 0)), output.tree)
 
 
-def predictions(output: "BatchOutput", min_score: float | None = None) -> list[Prediction | Failure]:
+def predictions(output: BatchOutput, min_score: float | None = None) -> list[Prediction | Failure]:
     check_min_score(min_score)
     tree, inputs, codes = output.tree, output.inputs, code_table(output.taxonomy)
     path_scores, scores = (

@@ -16,7 +16,7 @@ from imagine.model.embedding import Embedding
 from imagine.model.targets import Targets
 from imagine.taxonomies.tree import LabelTree
 
-EXPERTS: dict[str, type["Expert"]] = {}
+EXPERTS: dict[str, type[Expert]] = {}
 
 
 class Expert(nn.Module):

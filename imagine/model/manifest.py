@@ -45,7 +45,7 @@ class Manifest(FrozenModel):
     taxonomy: Taxonomy
     trained_taxonomy: Taxonomy | None = Field(default=None, description="of the first training, if it was another")
     shape: Shape
-    base: "Manifest | None" = Field(default=None, description="of the shipped model under an own scheme's")
+    base: Manifest | None = Field(default=None, description="of the shipped model under an own scheme's")
     chosen_labels: ChosenLabels = ()
     figures: dict[str, Any] = {}
     checksums: dict[str, str] = {}

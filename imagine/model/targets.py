@@ -21,7 +21,7 @@ class Targets(Batch):
     partial: Tensor  # [books] whether a node that is not listed may be true too
 
     @classmethod
-    def of(cls, books: Sequence[Book], taxonomy: Taxonomy, partial_rows: Collection[int] = ()) -> "Targets":
+    def of(cls, books: Sequence[Book], taxonomy: Taxonomy, partial_rows: Collection[int] = ()) -> Targets:
         labels, partial = Labels.of(books, taxonomy), torch.zeros(len(books), dtype=torch.bool)
         partial[list(partial_rows)] = True
         observed = labels.known & (labels.true[:, taxonomy.tree.parent] | (taxonomy.tree.level == 0))
@@ -35,7 +35,7 @@ class Targets(Batch):
         """How much each cell of `nodes` counts in a loss."""
         return self.observed * torch.where(self.partial[:, None] & (self.nodes == 0), partial_weight, 1.0)
 
-    def by_column(self, tree: LabelTree) -> "Targets":
+    def by_column(self, tree: LabelTree) -> Targets:
         """For the label statistics, which have one column for a genre and count it in every category."""
         nodes, observed = (tree.by_column(values.numpy()) for values in (self.nodes, self.observed))
         return Targets(torch.from_numpy(nodes), torch.from_numpy(observed | (tree.column_level <= 1)), self.partial)
@@ -45,7 +45,7 @@ class Targets(Batch):
         usual = self.nodes.sum(0) / self.observed.sum(0).clamp(min=1) if usual is None else usual
         return torch.where(self.observed, self.nodes, usual)
 
-    def reindexed(self, positions: Tensor) -> "Targets":
+    def reindexed(self, positions: Tensor) -> Targets:
         """For another tree, whose nodes have these `positions` here. One at -1 is unobserved."""
         found = positions >= 0
         return Targets(self.nodes[:, positions] * found, self.observed[:, positions] & found, self.partial)

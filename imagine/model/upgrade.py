@@ -46,7 +46,7 @@ def upgrade_manifest(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"config": merged(implied, fields["config"]), "shape": shape, "trained_taxonomy": trained}
 
 
-def upgrade_weights(manifest: "Manifest", tensors: "Tensors") -> "Tensors":
+def upgrade_weights(manifest: Manifest, tensors: Tensors) -> Tensors:
     """`tensors` are all of a bundle's. Those of its text and memory files have the prefixes `text` and `memory`."""
     if manifest.format >= 3:
         return tensors
@@ -87,7 +87,7 @@ def upgrade_weights(manifest: "Manifest", tensors: "Tensors") -> "Tensors":
     return tensors | prefixed("memory", _unpacked_memory(manifest, tensors))
 
 
-def _unpacked_memory(manifest: "Manifest", tensors: "Tensors") -> "Tensors":
+def _unpacked_memory(manifest: Manifest, tensors: Tensors) -> Tensors:
     """Takes each input's packed columns out of `tensors`, and returns them as named fields."""
     shape, labels, memory = manifest.shape, manifest.trained_tree.column_count, dict[str, Any]()
     text = {"vector": shape.text, "margins": labels, "lifts": shape.lifts, "familiarity": 1, "log_words": 1}

@@ -59,7 +59,7 @@ class References(NamedTuple):
     typical_caption: Tensor  # the mean of some titles, on which books' captions are centred
 
     @classmethod
-    def of(cls, base: Manifest, encode: Encode, encode_captions: Encode) -> "References":
+    def of(cls, base: Manifest, encode: Encode, encode_captions: Encode) -> References:
         shipped = base.taxonomy
         by_column = {node.column: f"{node.name}. {shipped.definitions[node.ids[-1]]}" for node in shipped.tree.nodes}
         labels = encode([by_column[column] for column in sorted(by_column)])[:, base.shape.text :]
@@ -92,7 +92,7 @@ class Descriptions(Batch):
         encode_captions: Encode,
         chosen: ChosenLabels,
         config: SchemeConfig,
-    ) -> "Descriptions":
+    ) -> Descriptions:
         """`encode` gives each text's tuned vector, then its pretrained one."""
         tree, shipped, width = taxonomy.tree, base.manifest.taxonomy, base.manifest.shape.text
         nodes = [k for k, node in enumerate(tree.nodes) if node.level and not is_qualifier(node)]

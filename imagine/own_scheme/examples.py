@@ -5,7 +5,6 @@ leave-one-out score at no cost, and is then kept as weights, so that a bundle ho
 """
 
 from dataclasses import dataclass, replace
-from itertools import starmap
 
 import numpy as np
 import torch
@@ -55,7 +54,7 @@ class Examples(Batch):
         by_terms = torch.stack([model.margins(counts)[0] for model, counts in models]).sum(0)
         return _vectors(books, typical_scores, config) @ self.weight + by_terms
 
-    def reindexed(self, positions: Tensor) -> "Examples":
+    def reindexed(self, positions: Tensor) -> Examples:
         """For another tree, in which the nodes have these `positions`, or -1."""
         kept = positions[self.nodes] >= 0
         models = (
@@ -83,16 +82,15 @@ def fit_examples(
     models = [WordModel.untrained(own, most, least, len(nodes)) for own, least in zip(counts, fewest, strict=True)]
     terms = list(
         zip(
-            starmap(WordModel.tfidf, zip(models, counts, strict=True)),
+            map(WordModel.tfidf, models, counts, strict=True),
             (weights.words, weights.word_pieces, weights.names),
             strict=True,
         )
     )
     count = -(-len(books) // BLOCK)
     examples, left_out = Examples(nodes, torch.zeros(vectors.shape[1], len(nodes)), *models), torch.zeros_like(errors)
-    for rows in track(
-        [np.arange(start, len(books), count) for start in range(count)], "Learning from the books", count
-    ):
+    blocks: list[np.ndarray] = [np.arange(start, len(books), count) for start in range(count)]
+    for rows in track(blocks, "Learning from the books", count):
         kernel = vectors[rows] @ vectors[rows].T + config.ridge / count**0.5 * torch.eye(len(rows))
         for features, weight in terms:
             kernel += weight * torch.from_numpy((features[rows] @ features[rows].T).toarray())

@@ -128,11 +128,11 @@ class OwnSchemeModel(GatedModel):
         output = self._output(encoded.books, base.inputs, logits, thresholds, base.gate, base.allowed)
         return replace(output, estimated=self.estimated)
 
-    def with_learned(self, learned: Learned | None, **fields: object) -> "OwnSchemeModel":
+    def with_learned(self, learned: Learned | None, **fields: object) -> OwnSchemeModel:
         """`fields` are those of the manifest that change."""
         return OwnSchemeModel(self.base, self.manifest.model_copy(update=fields), self.zero_shot.descriptions, learned)
 
-    def with_examples_of(self, other: "OwnSchemeModel") -> "OwnSchemeModel":
+    def with_examples_of(self, other: OwnSchemeModel) -> OwnSchemeModel:
         """After an edit of the taxonomy: with what `other` has learned of the nodes that are still there."""
         if not other.learned or not self.taxonomy.extends(other.taxonomy):
             return self

@@ -37,7 +37,7 @@ class Signals(Batch):
         typical_caption: Tensor,
         rows: np.ndarray,
         branches: np.ndarray,
-    ) -> "Signals":
+    ) -> Signals:
         """`output` is the shipped model's. An input that it took for junk counts as missing."""
         visual, network, width = branches == VISUAL, base.network, base.manifest.shape.text
         good_cover, good_text = output.inputs.usable[rows].T

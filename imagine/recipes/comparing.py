@@ -91,7 +91,7 @@ class Comparison:
             "gain_interval": against["interval"],
             "seeds": len(by_seed),
             "seed_spread": round(stdev(by_seed), 2) if others else None,
-            "ms_per_book": _milliseconds(model, [self.test[row] for row in rows[:_TIMED_BOOKS]]),
+            "ms_per_book": _milliseconds(model, [self.test[row] for row in rows[:_TIMED_BOOKS].tolist()]),
             "trained_on": model.manifest.books,
             "encoders": _encoders(model.manifest),
             "about": recipes()[config.recipe].about,

@@ -15,17 +15,17 @@ class Tokens(NamedTuple):
     mask: Tensor  # [books, tokens]: False on padding
 
     @classmethod
-    def of(cls, sequences: Sequence[Tensor], width: int, device: torch.device) -> "Tokens":
+    def of(cls, sequences: Sequence[Tensor], width: int, device: torch.device) -> Tokens:
         blank = torch.zeros(1, width)
         values = pad_sequence([part.float() if len(part) else blank for part in sequences], batch_first=True)
         mask = torch.arange(values.shape[1]) < torch.tensor([len(part) for part in sequences])[:, None]
         return cls(values.to(device), mask.to(device))
 
     @classmethod
-    def join(cls, parts: Sequence["Tokens"]) -> "Tokens":
+    def join(cls, parts: Sequence[Tokens]) -> Tokens:
         return cls(*(torch.cat(field, 1) for field in zip(*parts, strict=True)))
 
-    def with_class_token(self, token: Tensor) -> "Tokens":
+    def with_class_token(self, token: Tensor) -> Tokens:
         """With one token in front, so that attention always has something to attend to."""
         books = len(self.mask)
         return Tokens.join([Tokens(token.expand(books, 1, -1), self.mask.new_ones(books, 1)), self])

@@ -120,7 +120,7 @@ class Taxonomy(FrozenModel):
         shared = self._genre_names.keys() & other._genre_names.keys()
         return self.category_ids == other.category_ids and 2 * len(shared) > len(self.genres)
 
-    def with_subgenres_of(self, other: Self) -> "Taxonomy":
+    def with_subgenres_of(self, other: Self) -> Taxonomy:
         """If this taxonomy stops at its genres: the same, with the sub-genres that `other` has under them."""
         return self if self.subgenres else Taxonomy.model_validate(self.model_dump() | {"subgenres": other.subgenres})
 
@@ -133,7 +133,7 @@ class Labels(Batch):
     known: np.ndarray  # False below the genres for a book that was labelled no deeper
 
     @classmethod
-    def of(cls, books: Sequence[Book], taxonomy: Taxonomy) -> "Labels":
+    def of(cls, books: Sequence[Book], taxonomy: Taxonomy) -> Labels:
         tree, true = taxonomy.tree, np.zeros((len(books), len(taxonomy.tree)), bool)
         for row, book in enumerate(books):
             true[row, taxonomy.locate(book.category, book.genres, book.subgenres)] = True

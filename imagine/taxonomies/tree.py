@@ -56,16 +56,16 @@ class LabelTree:
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.nodes = nodes
         self.index = {node.ids: index for index, node in enumerate(nodes)}
-        self.parent = np.array([node.parent for node in nodes])
-        self.column = np.array([node.column for node in nodes])
-        self.level = np.array([node.level for node in nodes])
-        self.category = np.array([self.index[node.ids[:1]] for node in nodes])
+        self.parent: np.ndarray = np.array([node.parent for node in nodes])
+        self.column: np.ndarray = np.array([node.column for node in nodes])
+        self.level: np.ndarray = np.array([node.level for node in nodes])
+        self.category: np.ndarray = np.array([self.index[node.ids[:1]] for node in nodes])
         self.levels = [slice(*np.searchsorted(self.level, [k, k + 1]).tolist()) for k in range(nodes[-1].level + 1)]
         self.categories, self.genres = self.levels[:2]
         self.below_categories = slice(self.genres.start, None)
         self.category_count: int = self.categories.stop
         self.column_count = int(self.column.max()) + 1
-        self.column_level = np.zeros(self.column_count, int)
+        self.column_level: np.ndarray = np.zeros(self.column_count, int)
         self.column_level[self.column] = self.level
 
     def __len__(self) -> int:
@@ -96,7 +96,7 @@ class LabelTree:
         ids = self.nodes[index].ids
         return [self.index[ids[: level + 1]] for level in range(len(ids))]
 
-    def positions_in(self, other: "LabelTree") -> np.ndarray:
+    def positions_in(self, other: LabelTree) -> np.ndarray:
         """For each node, the position of the node with the same ids in `other`, or -1."""
         return np.array([other.index.get(node.ids, -1) for node in self.nodes])
 

@@ -36,7 +36,7 @@ class Split:
             kept = [book for book in getattr(self, name) if not (book.is_generated and work_key(book) in validated)]
             object.__setattr__(self, name, kept)
 
-    def without_generated_for_gate(self, share: float) -> "Split":
+    def without_generated_for_gate(self, share: float) -> Split:
         """Without the generated rows of the works that `held_out_for_gate` may hold out."""
         books, partial = (
             [book for book in part if not (book.is_generated and work_fraction(book, "gate") < share)]
@@ -44,7 +44,7 @@ class Split:
         )
         return replace(self, books=books, partial=partial)
 
-    def limited(self, config: DataConfig) -> "Split":
+    def limited(self, config: DataConfig) -> Split:
         """Within the config's limits."""
         most, partial = config.most_books, self.partial if config.partial else ()
         books, partial = _first(self.books, most), _first(partial, most)

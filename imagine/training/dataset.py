@@ -21,13 +21,13 @@ class FeatureDataset(Batch):
     targets: Targets
     flagged_uninformative: Tensor  # [books, 2]: annotators said that the cover, or the text, says nothing
 
-    def repeat(self, times: int) -> "FeatureDataset":
+    def repeat(self, times: int) -> FeatureDataset:
         return self[torch.arange(len(self)).repeat(times)]
 
-    def sample(self, most: int) -> "FeatureDataset":
+    def sample(self, most: int) -> FeatureDataset:
         return self[torch.randperm(len(self))[:most]]
 
-    def complete(self) -> "FeatureDataset":
+    def complete(self) -> FeatureDataset:
         """The books with a cover and a text."""
         return self[self.inputs.cover.mask & self.inputs.text.mask]
 
@@ -43,7 +43,7 @@ class EncodedDataset:
     @classmethod
     def of(
         cls, books: Sequence[Book], targets: Targets, encoders: Encoders, known: dict[str, Tensor] | None = None
-    ) -> "EncodedDataset":
+    ) -> EncodedDataset:
         """`known` has the text vectors that fine-tuning already computed."""
         cache, titles = FeatureCache(), list(map(title_of, books))
         return cls(encoders.encode(books, cache, known), encoders.text_vectors(titles, cache, known), targets)

@@ -19,7 +19,7 @@ class ScoredBatch(Batch):
     experts: ExpertLogits
 
     @classmethod
-    def of(cls, network: Network, books: AugmentedBatch) -> "ScoredBatch":
+    def of(cls, network: Network, books: AugmentedBatch) -> ScoredBatch:
         with torch.no_grad():
             books = books.to(network.device)
             return cls(books, network.eval().expert_logits(books.inputs))

@@ -82,7 +82,7 @@ class Group(click.Group):
     command_class = Command
 
 
-def store() -> "Store":
+def store() -> Store:
     from annotation.projects.directory import open_store
 
     opened = open_store()
@@ -104,7 +104,7 @@ def project_name() -> str | None:
     return click.get_current_context().meta.get("project")
 
 
-def project() -> "Project":
+def project() -> Project:
     """The one that the command's `project_option` names."""
     from annotation.projects.directory import find_project
 

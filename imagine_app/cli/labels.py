@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 votes_option = click.option("--votes", type=INPUT, help="A table of item, annotator, labels, in place of the store.")
 
 
-def _read(path: Path, columns: dict[str, str], blind_only: bool = False) -> "Votes":
+def _read(path: Path, columns: dict[str, str], blind_only: bool = False) -> Votes:
     from annotation.consensus.votes_file import read_votes
 
     votes, problems = read_votes(path, blind_only, columns)

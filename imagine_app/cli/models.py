@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from annotation.jobs.runner import Kind
 
 
-def _run(kind: "Kind") -> dict[str, Any]:
+def _run(kind: Kind) -> dict[str, Any]:
     from annotation.jobs import runner
 
     opened, stage = project(), ""

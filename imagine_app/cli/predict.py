@@ -81,7 +81,7 @@ def predict(
     note(*filter(None, [prediction.get("warning")]))
 
 
-def _predict_table(source: "BookFile", out: Path | None, predictor: Predictor) -> None:
+def _predict_table(source: BookFile, out: Path | None, predictor: Predictor) -> None:
     from imagine.books.writers import table_suffix
     from imagine.inference.tables import Tally, classify, write_predictions
 

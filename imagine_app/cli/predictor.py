@@ -57,13 +57,13 @@ class Predictor:
         return SHIPPED if self.taxonomy else find_bundle(self.model, models_folder())
 
     @cached_property
-    def manifest(self) -> "Manifest":
+    def manifest(self) -> Manifest:
         from imagine.model.manifest import read_manifest
 
         return read_manifest(self.folder)
 
     @cached_property
-    def scheme(self) -> "OwnScheme | None":
+    def scheme(self) -> OwnScheme | None:
         """The one to answer in, if it is not the model's."""
         if not self.taxonomy and (self.model or project_name() is None):
             return None
@@ -79,12 +79,12 @@ class Predictor:
             note(f"{qualifiers:,} of the scheme's nodes are Thema qualifiers, which are not given as subjects.")
         return OwnScheme(taxonomy)
 
-    def codes(self) -> "CodeTable":
+    def codes(self) -> CodeTable:
         from imagine.taxonomies.codes import code_table
 
         return code_table((self.scheme or self.manifest).taxonomy)
 
-    def _load(self) -> "Classifier":
+    def _load(self) -> Classifier:
         from imagine import load_model
 
         if not self.scheme:
@@ -97,10 +97,10 @@ class Predictor:
     def options(self) -> dict[str, Any]:
         return {"branch": self.branch, "min_score": self.min_score, "read_all": self.read_all}
 
-    def one(self, book: "Book") -> "Record":
+    def one(self, book: Book) -> Record:
         return self._load().predict_one(book, **self.options)
 
-    def stream(self, rows: Iterable["Row"]) -> Iterator["Record"]:
+    def stream(self, rows: Iterable[Row]) -> Iterator[Record]:
         if not self.ray:
             return self._load().stream(rows, **self.options)
         if self.scheme:
@@ -111,7 +111,7 @@ class Predictor:
         return answers_on_ray(self.ray, load_model, self.folder, rows, **self.options)
 
     @contextmanager
-    def resuming(self, out: Path) -> Iterator["Answering"]:
+    def resuming(self, out: Path) -> Iterator[Answering]:
         """As `stream`, but with the answers that an interrupted run for `out` had given."""
         from imagine.inference.resuming import journal_for
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Paths = tuple[Path, ...]
 
 
-def labelled(tables: Paths, taxonomy: "Taxonomy", columns: dict[str, str], covers: Path | None = None) -> list["Book"]:
+def labelled(tables: Paths, taxonomy: Taxonomy, columns: dict[str, str], covers: Path | None = None) -> list[Book]:
     from imagine.books.book_file import BookFile, labelled_books
 
     books = []
@@ -102,7 +102,7 @@ def read_split(
     taxonomy: str | None,
     columns: dict[str, str],
     needs_valid: bool = True,
-) -> "Split":
+) -> Split:
     from imagine.taxonomies.reading import load_taxonomy
 
     labels = load_taxonomy(taxonomy)

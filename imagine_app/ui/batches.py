@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
 
 MAX_UPLOADED_BOOKS = 5000
 
 
-def growing_batches(items: Iterable[T], largest: int = 32) -> Iterator[list[T]]:
+def growing_batches[T](items: Iterable[T], largest: int = 32) -> Iterator[list[T]]:
     """The first has one item, and each is twice as large as the one before."""
     items, size = iter(items), 1
     while batch := list(islice(items, size)):

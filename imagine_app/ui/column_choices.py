@@ -22,7 +22,7 @@ class ColumnChoices:
     chosen: Mapping[str, str]  # each field's column number, or "" for none; and "first_row": "header"
 
     @classmethod
-    def of(cls, source: BookFile, remembered: str | None) -> "ColumnChoices":
+    def of(cls, source: BookFile, remembered: str | None) -> ColumnChoices:
         """`remembered` is the browser's JSON: the user's choices for each layout."""
         cells, known_header = first_row_of(source.path, source.limits)
         first_row = [str(cell).strip() for cell in cells[:_MAX_COLUMNS]]

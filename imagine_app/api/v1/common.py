@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, Query
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -16,8 +16,6 @@ from annotation.projects.labels import genre_names, subgenre_names
 from annotation.projects.project import Project
 from imagine.taxonomies.taxonomy import Taxonomy
 from imagine_app.api.access import API_V1, Shared
-
-T = TypeVar("T")
 
 MAX_PAGE = 1000
 IN_PROJECT = "/projects/{project}"
@@ -88,7 +86,7 @@ class _Paging:
     after: Annotated[int, Query(ge=0, lt=2**31, description="the `next` of the page before")] = 0
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100
 
-    def cut(self, items: Sequence[T], number: Callable[[T], int]) -> tuple[list[T], int | None]:
+    def cut[T](self, items: Sequence[T], number: Callable[[T], int]) -> tuple[list[T], int | None]:
         """This page of `items`, and its `next`. They must go at least one past the page, if there are more."""
         later = sorted((item for item in items if number(item) > self.after), key=number)
         return later[: self.limit], number(later[self.limit - 1]) if later[self.limit :] else None

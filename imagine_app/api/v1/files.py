@@ -46,7 +46,7 @@ class ImportReport(BaseModel):
     notes: list[str] = Field(description="which columns, sheets and covers were used, and which were not")
 
     @classmethod
-    def of(cls, report: Report) -> "ImportReport":
+    def of(cls, report: Report) -> ImportReport:
         found = report.counts()
         return cls(
             id=report.import_id, summary=str(report), counts=found, problems=report.problems(), notes=report.notes

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, TypeVar
+from typing import Any
 
 Figure = dict[str, Any]
 Rows = Sequence[dict[str, Any]]
-Label = TypeVar("Label")
 
 ACCENT, MUTED, GOOD, WARNING = "#5b5bd6", "#a3a8b8", "#1f9d74", "#d9822b"
 BRANCH_COLOURS = {"multimodal": ACCENT, "visual": WARNING, "textual": GOOD}
@@ -31,7 +30,7 @@ def text(value: str) -> str:
     return escape(value, quote=False)
 
 
-def most_used(
+def most_used[Label](
     labels: Sequence[Label], uses: Callable[[Label], float], most: int = _MOST_BARS
 ) -> tuple[list[Label], str]:
     """The labels to draw, in their given order, and the end of a caption that says so if others are left out."""

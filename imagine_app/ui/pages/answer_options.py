@@ -33,12 +33,12 @@ def add_fields() -> list[Any]:
 
 @dataclass(frozen=True)
 class AnswerOptions:
-    model: "GatedModel"
+    model: GatedModel
     min_score: float | None
     read_all: bool
 
     @classmethod
-    def of(cls, call: Call, shelves: Any, min_score: Any, read_all: Any) -> "AnswerOptions":
+    def of(cls, call: Call, shelves: Any, min_score: Any, read_all: Any) -> AnswerOptions:
         """Without shelves, a project's member gets the project's model."""
         least, services = parse_min_score(min_score), call.services
         if names := str(shelves or "").strip():

@@ -48,7 +48,7 @@ class Call:
             raise NotSignedInError("Sign in to do this.")
         return self.person
 
-    def model(self, version: str | None = None) -> "GatedModel":
+    def model(self, version: str | None = None) -> GatedModel:
         """By default the project's live model."""
         return self.services.model(version, self.project)
 

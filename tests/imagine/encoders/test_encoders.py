@@ -47,7 +47,9 @@ def test_a_missing_encoder_is_one_line_that_tells_of_local_folders(monkeypatch, 
         raise ConnectionError
 
     monkeypatch.setattr(pretrained, "snapshot_download", offline)
-    with pytest.raises(ModelError, match=r"^The encoder maker/model .*\(ConnectionError\).* IMAGINE_ENCODERS=FOLDER\.$"):
+    with pytest.raises(
+        ModelError, match=r"^The encoder maker/model .*\(ConnectionError\).* IMAGINE_ENCODERS=FOLDER\.$"
+    ):
         pretrained.locate(TextConfig(name="maker/model"))
     (folder := tmp_path / "maker" / "model").mkdir(parents=True)
     (folder / "config.json").touch()

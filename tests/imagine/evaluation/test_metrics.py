@@ -22,7 +22,7 @@ def test_the_metrics_equal_scikit_learn(seed):
         "micro_balanced_accuracy": reference.balanced_accuracy_score(true.ravel(), said.ravel()),
         "macro_balanced_accuracy": np.mean(each),
         "weighted_balanced_accuracy": np.average(each, weights=true.sum(0)),
-        "samples_balanced_accuracy": np.mean(list(map(reference.balanced_accuracy_score, true, said))),
+        "samples_balanced_accuracy": np.mean(list(map(reference.balanced_accuracy_score, true, said, strict=True))),
     }
     assert figures.pop("hamming_loss") == pytest.approx(reference.hamming_loss(true, said), abs=1e-4)
     assert figures == pytest.approx({name: 100 * value for name, value in expected.items()}, abs=0.01)

@@ -49,7 +49,7 @@ def calls(monkeypatch):
         sizes.append(len(blurbs))
         if len(sizes) in failing:
             raise KeyboardInterrupt
-        return list(map(reworded, blurbs, seeds))
+        return list(map(reworded, blurbs, seeds, strict=True))
 
     monkeypatch.setattr(generation, "Paraphraser", lambda _: paraphrase)
     return sizes, failing
