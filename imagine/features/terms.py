@@ -65,6 +65,6 @@ def commonest_terms(counts: csr_matrix, most: int, fewest_books: int) -> tuple[n
 def known_terms(counts: csr_matrix, columns: Tensor) -> csr_matrix:
     """`counts[:, columns]`, for sorted columns, without walking all two million hashes."""
     places = np.searchsorted(columns.numpy(), counts.indices)
-    found = np.append(columns.numpy(), -1)[places] == counts.indices
+    found = np.concatenate((columns.numpy(), [-1]))[places] == counts.indices
     starts = np.append(0, found.cumsum())[counts.indptr]
     return csr_matrix((counts.data[found], places[found], starts), shape=(counts.shape[0], len(columns)))

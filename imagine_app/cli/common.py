@@ -57,12 +57,20 @@ def _json_escape(error: UnicodeError) -> tuple[str, int]:
     return json.dumps(error.object[error.start : error.end])[1:-1], error.end
 
 
+def _skip_last_collections() -> None:
+    """They take half a second. Triton, which converting and training import, would report its frozen objects as leaks."""
+    if "triton" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()
+
+
 class Command(click.Command):
     """Reports what a user can cure as one line."""
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(50_000)  # at the default, loading the libraries sets off many needless collections
-        atexit.register(gc.freeze)  # and the last ones, at exit, take half a second
+        atexit.register(_skip_last_collections)
         if isinstance(sys.stdout, io.TextIOWrapper):
             codecs.register_error("json_escape", _json_escape)
             sys.stdout.reconfigure(errors="json_escape")

@@ -68,3 +68,10 @@ def test_the_store_from_import_to_restore(cli, tmp_path, monkeypatch):
 )
 def test_an_error_is_one_line(cli, command):
     assert cli(*command, code=1).output.count("\n") == 1
+
+
+def test_a_command_prints_no_warnings_even_after_it_loaded_the_compiler(model):
+    """The first prediction on a machine converts the encoders, which imports `torch._dynamo` and with it Triton."""
+    program = "import torch._dynamo; from imagine_app.cli import main; main(['predict', '--title', 'Emma'])"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert "fiction" in run.stdout and run.stderr == ""
