@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 __all__ = ["Book", "ImagineError", "load_model"]
 
 
-def load_model(source: str | PathLike[str] | None = None, taxonomy: str | PathLike[str] | None = None) -> Classifier:
+# Unquoted, `Classifier` would make `inspect.signature` fail for users: it is imported only for type checking.
+def load_model(source: str | PathLike[str] | None = None, taxonomy: str | PathLike[str] | None = None) -> "Classifier":  # noqa: UP037
     """A model by its bundle's folder or its version; by default the live one.
 
     With the file of a `taxonomy`, a model that classifies into that scheme with no training.

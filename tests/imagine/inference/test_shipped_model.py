@@ -1,5 +1,6 @@
 """The shipped weights, through the Python API."""
 
+import inspect
 import json
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from imagine import Book
+from imagine import Book, load_model
 from imagine.books.samples import example_books, sample_books
 from imagine.features.names import author_keys, cover_keys, publisher_keys
 
@@ -24,6 +25,11 @@ def test_the_examples_get_their_genres(model, taxonomy):
         assert taxonomy.names([genre])[0] in prediction["genres"]
         assert list(prediction["scores"]) == [genre.name for genre in taxonomy.genres_of(category)]
         assert sum(prediction["gate"].values()) == pytest.approx(1, abs=1e-3)
+
+
+def test_the_public_functions_can_be_inspected(model):
+    assert list(inspect.signature(load_model).parameters) == ["source", "taxonomy"]
+    assert list(inspect.signature(model.predict).parameters) == ["books", "branch", "min_score", "read_all"]
 
 
 def test_the_route_follows_the_inputs(model):
